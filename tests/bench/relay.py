@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.supervisor.relay import Relay
 from tests.support.faults import peak_megabytes
 from tests.support.model_server import KEY, ModelServer, Say
@@ -61,7 +61,7 @@ def main(_release) -> None:
             print(f"relay, added to a first token, {kilobytes} kB request: median {median:.1f} ms, p95 {high:.1f} ms")
 
         model.script = lambda _: Say("hello", pause=8)
-        token = {layout.TOKEN_HEADER: to_model["token"]}
+        token = {pod_layout.TOKEN_HEADER: to_model["token"]}
         with ThreadPoolExecutor(STREAMS) as pool:
             streams = list(pool.map(lambda _: first_event(gateway_port, body, token), range(STREAMS)))
     assert max(first for _, first, _ in streams) < min(ended for _, _, ended in streams), "not all were open at once"

@@ -10,7 +10,7 @@ from subprocess import PIPE
 
 import aiohttp
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from tests.bench.reports import REEVAL
 from tests.support import faults
 from tests.support.cluster import HELLO, agent, call, until
@@ -38,12 +38,12 @@ def node(number):
 
 async def play_supervisors(release, attempts):
     """Does what a supervisor would, for each pod that the scheduler binds."""
-    operator = f"http://{faults.pods_of(release, 'operator')[0]['status']['podIP']}:{layout.ATTEMPT_PORT}"
+    operator = f"http://{faults.pods_of(release, 'operator')[0]['status']['podIP']}:{pod_layout.ATTEMPT_PORT}"
     pods = f"/api/v1/namespaces/{release.namespace}/pods?watch=1&fieldSelector=spec.nodeName!=,spec.nodeName!=node1"
 
     async def supervise(http, pod):
         env = {variable["name"]: variable.get("value") for variable in pod["spec"]["containers"][0]["env"]}
-        headers = {layout.TOKEN_HEADER: env["REEVAL_TOKEN"], layout.POD_HEADER: pod["metadata"]["uid"]}
+        headers = {pod_layout.TOKEN_HEADER: env["REEVAL_TOKEN"], pod_layout.POD_HEADER: pod["metadata"]["uid"]}
         await (await http.get(f"{operator}/spec", headers=headers)).read()
         progress = {
             "phase": "turn",

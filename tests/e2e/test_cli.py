@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from tests.support.cluster import HELLO, Run, agent, call, resource, unique, until
 from tests.support.flaky_link import FlakyLink
 from tests.support.manifests import evalrun, in_environment, repository, tree, write
@@ -175,7 +175,7 @@ def test_a_variable_goes_into_a_secret_that_the_run_owns(release, tmp_path):
     written = "".join(file.read_text() for file in (tmp_path / "out").rglob("*") if file.is_file())
     assert value not in done.stdout + done.stderr + written + json.dumps(release.get("evalrun", run.name))
     release.kubectl("delete", "evalrun", run.name)
-    until(lambda: not release.get("secrets", "-l", f"{layout.RUN_LABEL}={run.uid}")["items"])
+    until(lambda: not release.get("secrets", "-l", f"{pod_layout.RUN_LABEL}={run.uid}")["items"])
 
 
 def test_retry_reruns_only_what_did_not_count(release, tmp_path):
@@ -253,6 +253,6 @@ def test_following_outlasts_a_restart_of_the_operator(release, start, tmp_path):
     process = start("run", saved(tmp_path, evalrun(stem := unique("restart"), suspend=True)))
     run = created(release, stem)
     until(lambda: run.id)
-    release.kubectl("delete", "pods", "-l", f"{layout.COMPONENT_LABEL}=operator")
+    release.kubectl("delete", "pods", "-l", f"{pod_layout.COMPONENT_LABEL}=operator")
     run.patch(suspend=False)
     assert ended(process, 0)[0].startswith("pass")

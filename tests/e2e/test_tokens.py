@@ -4,7 +4,7 @@ import json
 import urllib.error
 import urllib.request
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from tests.support.beacon import Beacon
 from tests.support.cluster import until
 
@@ -19,8 +19,10 @@ def test_a_token_opens_only_its_own_try(release):
         return env["REEVAL_TOKEN"], pod["metadata"]["uid"]
 
     def ask(token, pod, path, method="GET", body=None):
-        headers = {layout.TOKEN_HEADER: token, layout.POD_HEADER: pod}
-        request = urllib.request.Request(f"http://{operator}:{layout.ATTEMPT_PORT}{path}", body, headers, method=method)
+        headers = {pod_layout.TOKEN_HEADER: token, pod_layout.POD_HEADER: pod}
+        request = urllib.request.Request(
+            f"http://{operator}:{pod_layout.ATTEMPT_PORT}{path}", body, headers, method=method
+        )
         try:
             with direct.open(request) as response:
                 return response.status, response.read()

@@ -15,10 +15,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from reeval_operator import net
+from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.proxy import LONGEST_HEAD, Proxy
-from reeval_operator.tokens import Sealer
+from reeval_operator.network import addresses
 from tests.support.model_server import Handler, Served
 
 SEALER = Sealer("made-up-release-key")
@@ -32,7 +32,7 @@ def token(allow=None, lifetime=600):
 def gateway_proxy(private="127.0.0.1/32", **settings):
     """Yields its port. It reaches loopback only under `loopback_is_reachable`."""
     loop = asyncio.new_event_loop()
-    proxy = Proxy(Config(SEALER, net.parse([private]), **settings))
+    proxy = Proxy(Config(SEALER, addresses.parse([private]), **settings))
     server = loop.run_until_complete(asyncio.start_server(proxy.serve, "127.0.0.1", 0, limit=LONGEST_HEAD))
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()

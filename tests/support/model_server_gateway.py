@@ -8,10 +8,10 @@ from unittest.mock import patch
 
 from aiohttp import web
 
-from reeval_operator import net
+from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.relay import application
-from reeval_operator.tokens import Sealer
+from reeval_operator.network import addresses
 from tests.support.model_server import KEY
 
 SEALER = Sealer("made-up-release-key")
@@ -19,14 +19,14 @@ SEALER = Sealer("made-up-release-key")
 
 def loopback_is_reachable() -> AbstractContextManager:
     """The address rule forbids the only address that these tests have."""
-    return patch.object(net, "NEVER", [block for block in net.NEVER if str(block) != "127.0.0.0/8"])
+    return patch.object(addresses, "NEVER", [block for block in addresses.NEVER if str(block) != "127.0.0.0/8"])
 
 
 @contextmanager
 def gateway(private: str = "127.0.0.0/8", port: int = 0, **settings: str) -> Iterator[int]:
     """Yields its port."""
     loop = asyncio.new_event_loop()
-    runner = web.AppRunner(application(Config(SEALER, net.parse([private]), **settings)), shutdown_timeout=0.1)
+    runner = web.AppRunner(application(Config(SEALER, addresses.parse([private]), **settings)), shutdown_timeout=0.1)
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", port).start())
     thread = threading.Thread(target=loop.run_forever, daemon=True)

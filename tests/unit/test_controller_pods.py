@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from reeval_operator import net
 from reeval_operator.api.environment import Egress, Resources
 from reeval_operator.controller import fate, pods, policies, reporting, status
 from reeval_operator.controller.schedule import Schedule
 from reeval_operator.controller.settings import Settings
 from reeval_operator.errors import Invalid
+from reeval_operator.network import addresses
 from reeval_operator.plan import specs
 from reeval_operator.plan.work import Work
 from tests.support.plans import CLAUDE, KEY, STEPS, frozen
@@ -129,7 +129,7 @@ def test_a_result_gains_what_only_the_pod_shows():
 
 def test_direct_egress_leaves_out_what_the_address_rule_forbids():
     def rules(private=(), **egress):
-        return policies.rules(Egress.model_validate(egress), net.parse(private), ["10.96.0.10"])
+        return policies.rules(Egress.model_validate(egress), addresses.parse(private), ["10.96.0.10"])
 
     holes = rules(["10.1.0.0/16"], mode="allow-all")[0]["to"][0]["ipBlock"]["except"]
     assert {"169.254.0.0/16", "10.0.0.0/16", "192.168.0.0/16"} <= set(holes) and "10.0.0.0/8" not in holes

@@ -8,9 +8,11 @@ from contextlib import ExitStack
 import pytest
 import stamina
 
-from reeval_operator import archive, layout, net
+from reeval_operator import archive
 from reeval_operator.api.environment import Workspace
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
+from reeval_operator.network import addresses
 from reeval_operator.plan.sources import want_workspace
 from reeval_operator.store import git_access
 from reeval_operator.store.cache import Cache
@@ -69,7 +71,7 @@ def prepare(tmp_path, monkeypatch):
 
     prepared.cache = cache = Cache(tmp_path / "cache")
     with loopback_is_reachable(), gateway_proxy() as port, stamina.set_testing(True, attempts=3):
-        monkeypatch.setattr(layout, "PROXY_PORT", port)
+        monkeypatch.setattr(pod_layout, "PROXY_PORT", port)
         yield prepared
 
 
@@ -218,7 +220,7 @@ def test_a_redirect_is_followed_only_without_a_token(prepare, host, mono):
 
 
 def test_neither_a_repository_nor_its_redirect_may_lie_in_an_unlisted_range(prepare, host, mono, monkeypatch):
-    monkeypatch.setattr(net, "PRIVATE", net.PRIVATE + net.parse(["127.0.0.0/8"]))
+    monkeypatch.setattr(addresses, "PRIVATE", addresses.PRIVATE + addresses.parse(["127.0.0.0/8"]))
     with Host("127.0.0.2", host.root) as unlisted:
         host.moved["lure"] = f"{unlisted.url}/mono"
         for url in (f"{unlisted.url}/mono", f"{host.url}/lure", unlisted.url.replace("http", "https") + "/mono"):

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
-from reeval_operator import harnesses, layout
-from reeval_operator.attempt import Event
+from reeval_operator import harnesses
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.attempt import Event
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.harnesses.shared import mcp
 from reeval_operator.plan import refusals, specs
@@ -173,7 +174,7 @@ def test_every_file_is_in_the_home_directory_and_none_holds_a_token(kind):
 
 def test_an_mcp_servers_words_stay_text(tmp_path, monkeypatch):
     monkeypatch.setattr(mcp, "_VARIABLES", str(tmp_path / "variables"))
-    monkeypatch.setattr(layout, "WORKSPACE", str(tmp_path))
+    monkeypatch.setattr(pod_layout, "WORKSPACE", str(tmp_path))
     odd = "it's $(echo run) `echo run` ${HOME}\n\""
     server = {"name": "a", "command": ["sh", "-c", 'printf "%s|" "$0" "$OWN" "$TURNS"', odd]}
     server["env"] = [{"name": "OWN", "value": odd}]
@@ -245,7 +246,7 @@ def test_the_supervisors_parts_import_nothing_slow():
     ]
     code = "".join(f"import reeval_operator.{module}\n" for module in modules) + "import sys; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"asyncio", "dataclasses", "pydantic", "aiohttp", "reeval_operator.attempt"}
+    assert not loaded & {"asyncio", "dataclasses", "pydantic", "aiohttp", "reeval_operator.contracts.attempt"}
 
 
 def test_the_module_in_the_docs_works():

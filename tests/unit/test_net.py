@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reeval_operator import hosts, net
-from reeval_operator.tokens import Sealer
+from reeval_operator.contracts.tokens import Sealer
+from reeval_operator.network import addresses, hosts
 from tests.support.properties import seeded
 
-LISTED = net.parse(["10.1.0.0/16"])
+LISTED = addresses.parse(["10.1.0.0/16"])
 LOCAL = ["127.0.0.1", "0.0.0.0", "169.254.1.1", "224.0.0.1", "255.255.255.255", "::", "::1", "fe80::1%eth0", "ff02::1"]
 PRIVATE = ["10.2.0.1", "172.31.0.1", "192.168.0.1", "100.64.0.1", "198.51.100.1", "fd00::1", "2002:a00:1::"]
 PUBLIC = ["11.0.0.1", "172.32.0.1", "2600::1", "::ffff:11.0.0.1", "64:ff9b::11.0.0.1"]
@@ -23,16 +23,21 @@ def disguised(addresses):
 
 
 def test_public_addresses_are_permitted_and_private_ones_only_when_listed():
-    assert all(net.permits(address, []) for address in PUBLIC)
-    assert not any(net.permits(address, LISTED) for address in disguised(PRIVATE))
-    assert net.permits("10.1.2.3", LISTED)
+    assert all(addresses.permits(address, []) for address in PUBLIC)
+    assert not any(addresses.permits(address, LISTED) for address in disguised(PRIVATE))
+    assert addresses.permits("10.1.2.3", LISTED)
 
 
 def test_local_addresses_are_never_permitted():
-    assert not any(net.permits(address, net.EVERYWHERE) for address in disguised(LOCAL))
+    assert not any(addresses.permits(address, addresses.EVERYWHERE) for address in disguised(LOCAL))
 
 
-KNOWN = net.NEVER + net.PRIVATE + net.EVERYWHERE + net.parse(["64:ff9b::/96", "::ffff:0:0/96", "11.0.0.0/8"])
+KNOWN = (
+    addresses.NEVER
+    + addresses.PRIVATE
+    + addresses.EVERYWHERE
+    + addresses.parse(["64:ff9b::/96", "::ffff:0:0/96", "11.0.0.0/8"])
+)
 
 
 @st.composite
@@ -46,14 +51,14 @@ def networks(draw):
 @seeded(80)
 @given(networks(), st.lists(networks(), max_size=2))
 def test_a_policys_holes_agree_with_the_proxys_rule(network, private):
-    holes = net.holes(network, private)
+    holes = addresses.holes(network, private)
     assert all(hole.subnet_of(network) for hole in holes)
     blocks = [block for block in (*KNOWN, *private, network, *holes[:8]) if block.version == network.version]
     edges = {int(block[end]) + step for block in blocks for end, step in ((0, -1), (0, 0), (-1, 0), (-1, 1))}
     for edge in (edge for edge in edges if int(network[0]) <= edge <= int(network[-1])):
         address = type(network[0])(edge)
         in_ipv6_form = any(address in block for block in KNOWN[-3:-1])
-        assert any(address in hole for hole in holes) == (in_ipv6_form or not net.permits(str(address), private))
+        assert any(address in hole for hole in holes) == (in_ipv6_form or not addresses.permits(str(address), private))
 
 
 def routed(monkeypatch, addresses, proxied=False):
@@ -63,13 +68,13 @@ def routed(monkeypatch, addresses, proxied=False):
         return [(0, 0, 0, "", (str(ip_address(address)), 80)) for address in addresses]
 
     monkeypatch.setattr(socket, "getaddrinfo", lookup)
-    return asyncio.run(net.route("name.test", 80, LISTED, proxied))
+    return asyncio.run(addresses.route("name.test", 80, LISTED, proxied))
 
 
 def test_only_a_names_permitted_addresses_are_dialled(monkeypatch):
     assert routed(monkeypatch, ["127.0.0.1", "11.0.0.1", "10.2.0.1"]) == ["11.0.0.1"]
     for proxied in (False, True):
-        with pytest.raises(net.Refused, match=r"name\.test is at 10\.2\.0\.1, which is not a public address"):
+        with pytest.raises(addresses.Refused, match=r"name\.test is at 10\.2\.0\.1, which is not a public address"):
             routed(monkeypatch, ["10.2.0.1"], proxied)
 
 

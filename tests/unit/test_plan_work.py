@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import TypeAdapter
 
-from reeval_operator.attempt import Spec
+from reeval_operator.contracts.attempt import Spec
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import sources, specs
 from reeval_operator.plan.frozen import Frozen

@@ -1,6 +1,6 @@
 import pytest
 
-from reeval_operator import pricing
+from reeval_operator.providers import pricing
 
 
 def call(model="gpt-4.1", protocol="openai", **tokens):

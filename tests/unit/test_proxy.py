@@ -7,8 +7,9 @@ from random import Random
 
 import pytest
 
-from reeval_operator import hosts, layout, net
+from reeval_operator.contracts import pod_layout
 from reeval_operator.gateway import proxy as gateway
+from reeval_operator.network import addresses, hosts
 from reeval_operator.supervisor import proxy as local
 from reeval_operator.supervisor.clock import Clock
 from tests.support.cluster import until
@@ -44,7 +45,7 @@ def ask(*arguments, **options):
 
 def test_a_plain_request_reaches_its_own_host_without_the_token(port, web):
     headers = (ANY, "Host: other.test", "Connection: keep-alive", "Upgrade: h2c", "Content-Length: 2")
-    web.headers = {layout.REFUSED_HEADER: "forged"}
+    web.headers = {pod_layout.REFUSED_HEADER: "forged"}
     answer = ask(port, f"POST http://{web.at}/a?b", *headers, then="hi")
     assert body_of(answer) == {"path": "/a?b", "body": "hi"}
     assert b"Connection: close" in answer and b"forged" not in answer
@@ -94,7 +95,7 @@ def upstream(monkeypatch):
     async def outside(*_):
         return None
 
-    monkeypatch.setattr(net, "route", outside)
+    monkeypatch.setattr(addresses, "route", outside)
     with (
         Upstream() as server,
         gateway_proxy(upstream_proxy=f"http://me:p%40ss@127.0.0.1:{server.port}") as server.gateway,
@@ -171,8 +172,8 @@ def test_a_damaged_head_is_refused_or_read_as_the_supervisor_read_it():
 @pytest.fixture
 def sandbox(port, monkeypatch):
     """The supervisor's proxy, which may reach anything in setup and nothing after."""
-    monkeypatch.setattr(layout, "PROXY_PORT", port)
-    monkeypatch.setattr(layout, "LOCAL_PROXY_PORT", 0)
+    monkeypatch.setattr(pod_layout, "PROXY_PORT", port)
+    monkeypatch.setattr(pod_layout, "LOCAL_PROXY_PORT", 0)
     faults = []
     proxy = local.Proxy(
         {"gateway": "127.0.0.1", "setupToken": token(), "stepsToken": token([])}, Clock(), faults.append
@@ -203,6 +204,6 @@ def test_a_gateway_that_stays_down_is_a_transient_fault(sandbox, web, monkeypatc
     monkeypatch.setattr(local, "PATIENCE", 0)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(layout, "PROXY_PORT", unheard.getsockname()[1])
+        monkeypatch.setattr(pod_layout, "PROXY_PORT", unheard.getsockname()[1])
         assert ask(sandbox.port, f"GET http://{web.at}/") == b""
     assert [(fault.reason, fault.transient) for fault in sandbox.faults] == [("GatewayUnavailable", True)]

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
-from reeval_operator import net
 from reeval_operator.errors import InfraError
+from reeval_operator.network import addresses
 from reeval_operator.supervisor import mcp
 from reeval_operator.supervisor.relay import Relay
 from tests.support import mcp_server
@@ -136,7 +136,7 @@ def test_hosted_web_tools_are_refused_only_under_restricted_egress(rig):
 def test_a_base_url_obeys_the_address_rule(rig, url):
     it = rig(url=url)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(net, "NEVER", net.parse(["127.0.0.0/8", "::1/128"]))
+        patch.setattr(addresses, "NEVER", addresses.parse(["127.0.0.0/8", "::1/128"]))
         it.ask()
     assert it.reasons == [("AddressRefused", False)] and not it.model.requests
 

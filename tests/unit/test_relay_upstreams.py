@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from reeval_operator import net
+from reeval_operator.network import addresses
 from reeval_operator.supervisor.relay import Relay, hop
 from tests.support.model_server import ModelServer, Say
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
@@ -38,7 +38,7 @@ def test_the_upstream_proxy_carries_all_but_the_private_networks(monkeypatch):
     with ModelServer(lambda _: Say("hello")) as server:  # as a proxy too, which is sent whole URLs
         url, proxy = f"http://127.0.0.1:{server.port}", f"http://me:secret@127.0.0.1:{server.port}"
         ask(url, upstream_proxy=proxy)  # here loopback counts as public
-        monkeypatch.setattr(net, "PRIVATE", net.parse(["127.0.0.0/8"]))
+        monkeypatch.setattr(addresses, "PRIVATE", addresses.parse(["127.0.0.0/8"]))
         ask(url, upstream_proxy=proxy)
     seen = [(request.path, "proxy-authorization" in request.headers) for request in server.requests]
     assert seen == [(f"{url}/v1/messages", True), ("/v1/messages", False)]

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.supervisor import volumes
 
 
@@ -11,9 +11,9 @@ def root(tmp_path, monkeypatch):
     for name in ("workspace", "home", "workspace-beside"):
         (tmp_path / name).mkdir()
     (tmp_path / "workspace-beside/own").write_text("the supervisor's own")
-    monkeypatch.setattr(layout, "WORKSPACE", f"{tmp_path}/workspace")
-    monkeypatch.setattr(layout, "HOME", f"{tmp_path}/home")
-    monkeypatch.setattr(layout, "VOLUMES", (layout.WORKSPACE, layout.HOME))
+    monkeypatch.setattr(pod_layout, "WORKSPACE", f"{tmp_path}/workspace")
+    monkeypatch.setattr(pod_layout, "HOME", f"{tmp_path}/home")
+    monkeypatch.setattr(pod_layout, "VOLUMES", (pod_layout.WORKSPACE, pod_layout.HOME))
     return tmp_path
 
 

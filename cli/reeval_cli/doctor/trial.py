@@ -7,7 +7,7 @@ from typing import Any
 from reeval_cli.doctor.finding import Finding
 from reeval_cli.launch import creation
 from reeval_cli.remote import Remote
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 _SPEC = {
     "harnesses": [{"kind": "command", "id": "script", "run": "echo well >doctor.txt"}],

@@ -12,10 +12,10 @@ from typing import Any
 from reeval_cli.remote import Remote
 from reeval_cli.remote.api import Refused, address
 from reeval_cli.remote.operator import INSTALL, patiently
-from reeval_operator import layout
 from reeval_operator.api.base import API_VERSION
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.record import record_id
 from reeval_operator.errors import InfraError, Invalid
-from reeval_operator.record import record_id
 
 Route = Sequence[str | int]
 _NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration",)
@@ -71,7 +71,7 @@ def _secret(run: Mapping[str, str], variables: set[str]) -> dict[str, Any]:
     return {
         "apiVersion": "v1",
         "kind": "Secret",
-        "metadata": {"name": run["name"], "labels": {layout.RUN_LABEL: run["uid"]}, "ownerReferences": [owner]},
+        "metadata": {"name": run["name"], "labels": {pod_layout.RUN_LABEL: run["uid"]}, "ownerReferences": [owner]},
         "immutable": True,
         "data": {name: base64.b64encode(os.fsencode(os.environ[name])).decode() for name in variables},
     }

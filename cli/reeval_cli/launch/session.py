@@ -14,8 +14,8 @@ from reeval_cli.records.source import cluster_reference
 from reeval_cli.remote import Remote, connect
 from reeval_cli.remote.api import Refused, address
 from reeval_cli.report import console, finish, progress
+from reeval_operator.contracts.record import Record, record_id
 from reeval_operator.errors import InfraError
-from reeval_operator.record import Record, record_id
 
 if TYPE_CHECKING:
     from reeval_cli.manifests.draft import Draft

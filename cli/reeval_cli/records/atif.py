@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reeval_operator.attempt import Event, Evidence
-from reeval_operator.record import AttemptRecord, Record
+from reeval_operator.contracts.attempt import Event, Evidence
+from reeval_operator.contracts.record import AttemptRecord, Record
 
 SCHEMA_VERSION = "ATIF-v1.8"
 Json = dict[str, Any]

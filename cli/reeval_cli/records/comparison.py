@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from reeval_cli.records.trends import Cell, changed_parts, fingerprints
 from reeval_cli.report import facts
+from reeval_operator.contracts.record import Arm, Lift, Record
 from reeval_operator.errors import Invalid
-from reeval_operator.record import Arm, Lift, Record
 
 if TYPE_CHECKING:
     from reeval_operator.verdict.effect import Effect

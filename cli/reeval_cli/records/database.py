@@ -7,8 +7,8 @@ from typing import NamedTuple
 from reeval_cli.records.queries import QUERIES
 from reeval_cli.records.tables import COLUMNS, ROWS, Row
 from reeval_cli.report.text import plain
+from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
-from reeval_operator.record import Record
 
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any, Literal, cast
 
+from reeval_operator.contracts.record import VERSION, Record
 from reeval_operator.errors import Invalid
-from reeval_operator.record import VERSION, Record
 
 RECORD = "record.json"
 ATTEMPTS = "attempts"

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from reeval_cli.records import layout
-from reeval_operator.attempt import Evidence
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
-from reeval_operator.record import Record
 
 
 def load_record(path: Path) -> Record:

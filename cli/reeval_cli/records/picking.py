@@ -1,8 +1,8 @@
 """Picks the attempt that a user means. Pure."""
 
 from reeval_cli.report import facts
+from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
-from reeval_operator.record import Record
 
 
 def find_attempt(record: Record, prefix: str | None, *, prefer_running: bool = False) -> facts.Attempt | None:

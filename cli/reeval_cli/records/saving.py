@@ -8,9 +8,9 @@ from pathlib import Path
 from reeval_cli.records import layout
 from reeval_cli.records.loading import load_record
 from reeval_cli.report.text import plain
-from reeval_operator.attempt import Evidence
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
-from reeval_operator.record import Record
 
 
 def save(directory: Path, record: Record, evidence: Iterable[tuple[str, Evidence]]) -> None:

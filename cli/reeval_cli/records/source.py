@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from reeval_cli.records import layout
 from reeval_cli.records.loading import load_evidence, load_record, load_records
-from reeval_operator.attempt import Evidence
-from reeval_operator.record import Record
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import Record
 
 if TYPE_CHECKING:
     from reeval_cli.remote import Remote

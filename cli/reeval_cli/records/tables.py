@@ -5,7 +5,7 @@ from typing import Any
 
 from reeval_cli.records.trends import fingerprints
 from reeval_cli.report import facts
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 COLUMNS = {
     "runs": "id, name, namespace, started, outcome, message, verify, passed, failed, errored, skipped, "

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reeval_cli.report import facts
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 Cell = tuple[str, str]  # an eval, and one of its cells
 

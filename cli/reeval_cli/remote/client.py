@@ -10,9 +10,9 @@ from reeval_cli.remote import kubeconfig, references
 from reeval_cli.remote.api import Api, address
 from reeval_cli.remote.operator import Operator, Patience, patiently
 from reeval_cli.report import console
-from reeval_operator.attempt import Evidence
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import AttemptRecord, Overview, Record, record_id
 from reeval_operator.errors import InfraError, Invalid
-from reeval_operator.record import AttemptRecord, Overview, Record, record_id
 
 LONGEST_OUTAGE = 600
 SILENCE = 30  # a followed run sends a blank line every 5 s

@@ -9,10 +9,10 @@ from typing import IO, Any, TypeVar
 from reeval_cli.remote.api import Api, Refused, address
 from reeval_cli.remote.tunnel import BROKEN, Tunnel
 from reeval_cli.report import console
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 
-SELECTOR = f"{layout.NAME_LABEL}=reeval,{layout.COMPONENT_LABEL}=operator"
+SELECTOR = f"{pod_layout.NAME_LABEL}=reeval,{pod_layout.COMPONENT_LABEL}=operator"
 INSTALL = "Install the chart there, name another namespace with -n, or start a cluster with `reeval cluster up`."
 _IDLE_SECONDS = 10  # a connection that has lain longer may have been dropped on the way
 
@@ -95,7 +95,9 @@ class Operator:
             if time.monotonic() - since < _IDLE_SECONDS:
                 return tunnel
             tunnel.end()
-        return Tunnel(self._api, address(self.home(), "pods", self.running()["metadata"]["name"]), layout.RECORDS_PORT)
+        return Tunnel(
+            self._api, address(self.home(), "pods", self.running()["metadata"]["name"]), pod_layout.RECORDS_PORT
+        )
 
     @contextmanager
     def request(

@@ -5,7 +5,7 @@ import sys
 
 from reeval_cli.report import console, markdown, terminal
 from reeval_cli.report.text import one_line
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 
 def finish(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from reeval_operator.record import AttemptRecord, EvalVerdict, Overview, Record, RunningAttempt, Workspace
+from reeval_operator.contracts.record import AttemptRecord, EvalVerdict, Overview, Record, RunningAttempt, Workspace
 
 NO_ENVIRONMENT = "-"
 Attempt = AttemptRecord | RunningAttempt

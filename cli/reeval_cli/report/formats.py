@@ -7,7 +7,7 @@ from reeval_cli.records.saving import write_files, writing_to
 from reeval_cli.records.source import Run
 from reeval_cli.report import console, junit, markdown
 from reeval_cli.report.text import one_line
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 
 def print_report(form: str, record: Record, run: Run) -> None:

@@ -7,7 +7,7 @@ from reeval_cli.records.trends import Point, Trend
 from reeval_cli.report import facts, wording
 from reeval_cli.report.text import table
 from reeval_cli.report.units import money, some
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 BARS = "▁▂▃▄▅▆▇█"
 SHOWN_POINTS = 30

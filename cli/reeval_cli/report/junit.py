@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from reeval_cli.report import facts, terminal, wording
 from reeval_cli.report.text import one_line, plain
-from reeval_operator.record import EvalVerdict, Record
+from reeval_operator.contracts.record import EvalVerdict, Record
 
 # As the exit code has it: a budget stop fails the run.
 TAGS = {"fail": "failure", "incomplete": "failure", "infra-error": "error", "invalid": "error"}

@@ -14,7 +14,7 @@ from reeval_cli.report.console import folded, painted
 from reeval_cli.report.news import News
 from reeval_cli.report.text import one_line
 from reeval_cli.report.units import duration, money, plural
-from reeval_operator.record import Record
+from reeval_operator.contracts.record import Record
 
 SHOWN_RUNNING = 8
 

@@ -4,7 +4,7 @@ import re
 
 from reeval_cli.report import facts, wording
 from reeval_cli.report.text import excerpt, one_line
-from reeval_operator.record import EvalVerdict, Record
+from reeval_operator.contracts.record import EvalVerdict, Record
 
 MARKS = {"pass": "✅", "fail": "❌", "invalid": "❌", "running": "⏳"}
 SHOWN_FAILURES = 3

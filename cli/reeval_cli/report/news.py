@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterator
 from reeval_cli.report import facts
 from reeval_cli.report.text import indented, one_line, quoted
 from reeval_cli.report.units import duration, plural
-from reeval_operator.attempt import SetupRun
-from reeval_operator.record import AttemptRecord, EnvironmentRecord, Record
+from reeval_operator.contracts.attempt import SetupRun
+from reeval_operator.contracts.record import AttemptRecord, EnvironmentRecord, Record
 
 TOPIC_COLUMNS = 9
 MESSAGE_COLUMNS = 160

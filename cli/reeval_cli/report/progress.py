@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from reeval_cli.report import console
 from reeval_cli.report.news import News
+from reeval_operator.contracts.record import Record
 from reeval_operator.errors import InfraError
-from reeval_operator.record import Record
 
 
 def watch(updates: Iterator[Record], *, verbose: bool) -> Record:

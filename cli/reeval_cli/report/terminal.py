@@ -2,7 +2,7 @@
 
 from reeval_cli.report import facts, wording
 from reeval_cli.report.text import indented, one_line, quoted, table, width
-from reeval_operator.record import EvalVerdict, Record
+from reeval_operator.contracts.record import EvalVerdict, Record
 
 OUTCOME_COLUMNS = 17
 EVIDENCE_LINES = 24

@@ -9,8 +9,8 @@ from reeval_cli.report.news import setup_lines
 from reeval_cli.report.terminal import headline
 from reeval_cli.report.text import indented, one_line, quoted, table
 from reeval_cli.report.units import plural
-from reeval_operator.attempt import Event, Evidence
-from reeval_operator.record import AttemptRecord, Record
+from reeval_operator.contracts.attempt import Event, Evidence
+from reeval_operator.contracts.record import AttemptRecord, Record
 
 TOOL_LINES, TEXT_LINES, LOG_LINES, DIFF_LINES = 10, 60, 40, 200
 SPEAKERS = {"prompt": "prompt", "text": "agent", "reasoning": "reasoning", "error": "✗ error"}

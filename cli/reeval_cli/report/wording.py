@@ -5,7 +5,7 @@ from typing import Any
 
 from reeval_cli.report import facts
 from reeval_cli.report.units import amount, duration, money, plural, points, some
-from reeval_operator.record import Arm, AttemptRecord, Effort, EvalVerdict, Lift, Overview, Record
+from reeval_operator.contracts.record import Arm, AttemptRecord, Effort, EvalVerdict, Lift, Overview, Record
 
 SHOWN_CHECKS = 8
 SHOWN_CASES = 6

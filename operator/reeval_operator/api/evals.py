@@ -19,7 +19,7 @@ from reeval_operator.api.base import (
 from reeval_operator.api.environment import Url
 from reeval_operator.api.sources import File, Secret, Source
 from reeval_operator.api.steps import Step
-from reeval_operator.attempt import Protocol
+from reeval_operator.contracts.attempt import Protocol
 
 HarnessId = Annotated[str, shaped(r"^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$", "ASCII letters, digits and ._:@+-=[]")]
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from reeval_operator.record import Counts, EnvironmentRecord, EvalVerdict, Metrics, RunOutcome
+from reeval_operator.contracts.record import Counts, EnvironmentRecord, EvalVerdict, Metrics, RunOutcome
 
 
 class Condition(TypedDict):

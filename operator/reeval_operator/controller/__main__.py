@@ -11,7 +11,9 @@ from pathlib import Path
 
 from kubernetes.aio import client, config
 
-from reeval_operator import layout, serving
+from reeval_operator import serving
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.controller import watching
 from reeval_operator.controller.attempt_api import AttemptApi
 from reeval_operator.controller.environments import Environments
@@ -23,7 +25,6 @@ from reeval_operator.controller.records_api import RecordsApi
 from reeval_operator.controller.services import Services
 from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.volume import Volume
-from reeval_operator.tokens import Sealer
 
 RESYNC = 20.0
 _ARCHES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -60,9 +61,9 @@ async def main() -> None:
     fetcher = Fetcher(services)
     fleet = Fleet(services, fetcher)
     environments = {namespace: Environments(services, fetcher, namespace) for namespace in settings.namespaces}
-    await serving.serve(AttemptApi(services, fleet).application(), layout.ATTEMPT_PORT)
-    await serving.serve(RecordsApi(services, fleet).application(), layout.RECORDS_PORT, "127.0.0.1")
-    await serving.serve(serving.health(lambda: True, lambda: fleet.synced_at is not None), layout.HEALTH_PORT)
+    await serving.serve(AttemptApi(services, fleet).application(), pod_layout.ATTEMPT_PORT)
+    await serving.serve(RecordsApi(services, fleet).application(), pod_layout.RECORDS_PORT, "127.0.0.1")
+    await serving.serve(serving.health(lambda: True, lambda: fleet.synced_at is not None), pod_layout.HEALTH_PORT)
     duties = [
         watching.watch(fleet, environments),
         keep_house(fleet, list(environments.values()), services.volume),

@@ -8,9 +8,10 @@ from typing import TypeVar
 from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
-from reeval_operator import layout
 from reeval_operator.api.sources import SecretRef
-from reeval_operator.attempt import Progress, Result, Spec
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.attempt import Progress, Result, Spec
+from reeval_operator.contracts.tokens import AttemptClaims
 from reeval_operator.controller import uploads
 from reeval_operator.controller.fate import Trouble
 from reeval_operator.controller.fleet import Fleet
@@ -22,7 +23,6 @@ from reeval_operator.errors import InfraError
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, keys_of
-from reeval_operator.tokens import AttemptClaims
 
 LARGEST_RESULT = 128 << 20
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class AttemptApi:
 
     def _find(self, request: web.Request, *, claimed: bool = True) -> tuple[Run, Flights, Flight]:
         claims: AttemptClaims | None = self._services.sealer.open(
-            "attempt", request.headers.get(layout.TOKEN_HEADER, "")
+            "attempt", request.headers.get(pod_layout.TOKEN_HEADER, "")
         )
         if claims is None:
             raise web.HTTPGone
@@ -53,7 +53,7 @@ class AttemptApi:
         if not run.flights:
             raise web.HTTPServiceUnavailable
         flight = run.flights.by_key.get(claims["key"])
-        if not flight or (claimed and flight.claimed_by != request.headers.get(layout.POD_HEADER, "")):
+        if not flight or (claimed and flight.claimed_by != request.headers.get(pod_layout.POD_HEADER, "")):
             raise web.HTTPGone
         if flight.ending:  # not on disk yet: if the operator stops now, the try goes on
             raise web.HTTPServiceUnavailable
@@ -71,7 +71,7 @@ class AttemptApi:
         except InfraError as error:
             flights.abort(flight, Trouble(error.reason, str(error)).summary())
             raise web.HTTPServiceUnavailable from None
-        if not (pod_uid := request.headers.get(layout.POD_HEADER)) or not await flights.claim(flight, pod_uid):
+        if not (pod_uid := request.headers.get(pod_layout.POD_HEADER)) or not await flights.claim(flight, pod_uid):
             raise web.HTTPGone
         return web.json_response(self._spec_of(flights, flight, values))
 

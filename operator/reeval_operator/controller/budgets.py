@@ -2,13 +2,13 @@
 
 from reeval_operator.api.base import seconds
 from reeval_operator.api.run import Budget
-from reeval_operator.attempt import ModelCall
-from reeval_operator.record import Usage
+from reeval_operator.contracts.attempt import ModelCall
+from reeval_operator.contracts.record import Usage
 from reeval_operator.verdict import usage
 
 
 def usage_of(calls: list[ModelCall]) -> Usage:
-    from reeval_operator import pricing
+    from reeval_operator.providers import pricing
 
     return {"tokens": usage.add_tokens(calls), "usd": pricing.usd(calls)}
 

@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
-from reeval_operator import net
 from reeval_operator.api.status import EnvironmentStatus
 from reeval_operator.controller import inputs, policies, status
 from reeval_operator.controller.fetching import Fetcher
 from reeval_operator.controller.kube import Object
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError, Invalid
+from reeval_operator.network import addresses
 from reeval_operator.plan import inherit, prepared, refusals, sources
 
 LOOK_AGAIN = 25.0  # after a failure, which a new Secret or a server's return may mend
@@ -89,7 +89,7 @@ class Environments:
         if problems := list(refusals.of_environment(environment)):
             raise Invalid("\n".join(problems))
         if egress := environment.spec.egress:
-            policies.rules(egress, net.parse(settings.private_networks), [])
+            policies.rules(egress, addresses.parse(settings.private_networks), [])
         pins = await self._fetcher.pin(namespace, sources.of_environment(environment), Counter())
         ready = prepared.prepare(environment, pins, settings.sandbox.image)
         if missing := await self._fetcher.missing_secrets(namespace, sources.secrets_of(environment)):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from reeval_operator.attempt import Summary
+from reeval_operator.contracts.attempt import Summary
 from reeval_operator.controller.kube import Object
 from reeval_operator.controller.pods import SANDBOXES
 from reeval_operator.durations import spell

@@ -6,13 +6,13 @@ import time
 from datetime import datetime
 from itertools import count
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.record import Overview
 from reeval_operator.controller import metrics, pods
 from reeval_operator.controller.fetching import Fetcher
 from reeval_operator.controller.kube import Object
 from reeval_operator.controller.run import Run
 from reeval_operator.controller.services import Services
-from reeval_operator.record import Overview
 
 
 class Fleet:
@@ -48,7 +48,7 @@ class Fleet:
 
     def see_pod(self, pod: Object, *, deleted: bool = False) -> None:
         labels = pod["metadata"].get("labels", {})
-        if (run := self.runs.get(labels.get(layout.RUN_LABEL))) and run.flights:
+        if (run := self.runs.get(labels.get(pod_layout.RUN_LABEL))) and run.flights:
             run.flights.observe(labels.get(pods.TRY_LABEL), pod)
             if deleted:
                 run.flights.observe(labels.get(pods.TRY_LABEL), None)
@@ -80,15 +80,15 @@ class Fleet:
             self.see_run(resource)
         listed: dict[str, set[str]] = {}
         for pod in found:
-            uid, key = (pod["metadata"]["labels"].get(label) for label in (layout.RUN_LABEL, pods.TRY_LABEL))
+            uid, key = (pod["metadata"]["labels"].get(label) for label in (pod_layout.RUN_LABEL, pods.TRY_LABEL))
             listed.setdefault(uid, set()).add(key)
             run = self.runs.get(uid)
             if run and (not run.flights or key in run.flights.by_key):
                 self.see_pod(pod)
             elif "deletionTimestamp" not in pod["metadata"]:
                 await kube.delete("pods", pod["metadata"]["name"])
-        for policy in await kube.list("networkpolicies", labelSelector=layout.RUN_LABEL):
-            if policy["metadata"]["labels"][layout.RUN_LABEL] in self._finished:
+        for policy in await kube.list("networkpolicies", labelSelector=pod_layout.RUN_LABEL):
+            if policy["metadata"]["labels"][pod_layout.RUN_LABEL] in self._finished:
                 await kube.delete("networkpolicies", policy["metadata"]["name"])
         for uid, run in list(self.runs.items()):
             metadata = run.resource["metadata"]

@@ -4,13 +4,13 @@ import asyncio
 import json
 from dataclasses import dataclass, field
 
-from reeval_operator.attempt import Event, Evidence, ModelCall, Phase, Progress
+from reeval_operator.contracts.attempt import Event, Evidence, ModelCall, Phase, Progress
+from reeval_operator.contracts.record import RunningAttempt, Usage
 from reeval_operator.controller import budgets
 from reeval_operator.controller.fate import Trouble
 from reeval_operator.controller.kube import Object
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.specs import Job
-from reeval_operator.record import RunningAttempt, Usage
 from reeval_operator.verdict import usage
 
 LIVE_TRANSCRIPT = 512 << 10  # held in memory for each running attempt; the result brings the whole

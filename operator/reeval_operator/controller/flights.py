@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 
 from reeval_operator.api.base import seconds
-from reeval_operator.attempt import Evidence, Summary
+from reeval_operator.contracts.attempt import Evidence, Summary
+from reeval_operator.contracts.record import Try
 from reeval_operator.controller import budgets, fate, metrics, pods
 from reeval_operator.controller.flight import Flight
 from reeval_operator.controller.kube import Object
@@ -15,7 +16,6 @@ from reeval_operator.controller.services import Services
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, Work
-from reeval_operator.record import Try
 from reeval_operator.store.records import RunFolder
 from reeval_operator.verdict import usage
 

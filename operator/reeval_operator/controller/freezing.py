@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
-from reeval_operator import net
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.controller import inputs, policies
 from reeval_operator.controller.fetching import Fetcher, count_lookup
 from reeval_operator.controller.kube import Object
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import Invalid
+from reeval_operator.network import addresses
 from reeval_operator.plan import refusals, sources
 from reeval_operator.plan.frozen import Frozen
 from reeval_operator.plan.sources import Pin, Want
@@ -74,7 +74,7 @@ class Freezer:
         """Cases come first, because they decide the plan's size and what else it needs."""
         plan = frozen.plan()
         await asyncio.to_thread(refusals.check, plan)
-        private = net.parse(self._services.settings.private_networks)
+        private = addresses.parse(self._services.settings.private_networks)
         for egress in filter(None, (environment.spec.egress for environment in plan.environments)):
             policies.rules(egress, private, [])
         suites = [sources.want("cases", eval_.spec.cases_from) for eval_ in plan.evals if eval_.spec.cases_from]

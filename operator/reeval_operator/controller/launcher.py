@@ -5,12 +5,13 @@ import math
 import time
 from collections.abc import Callable
 
-from reeval_operator import layout, net
+from reeval_operator.contracts import pod_layout
 from reeval_operator.controller import pods, policies
 from reeval_operator.controller.fate import Trouble
 from reeval_operator.controller.flight import Flight
 from reeval_operator.controller.kube import Object, Refused
 from reeval_operator.controller.services import Services
+from reeval_operator.network import addresses
 
 TOKEN_LIFETIME = 90 * 86400.0  # it opens nothing once its try has ended
 POLICIES_FRESH = 10.0
@@ -20,7 +21,7 @@ class Launcher:
     def __init__(self, services: Services, run: Object) -> None:
         self._services, self._run = services, run
         self._kube = services.kube(run["namespace"])
-        self._selector = f"{layout.RUN_LABEL}={run['uid']}"
+        self._selector = f"{pod_layout.RUN_LABEL}={run['uid']}"
         self._few = asyncio.Semaphore(16)
         self._quota_queue, self._policy_lock = asyncio.Lock(), asyncio.Lock()
         self._policies: list[Object] = []
@@ -86,7 +87,7 @@ class Launcher:
             if own := labels.get(policies.EGRESS_LABEL):
                 metadata = pods.owned_by(self._run, own)
                 if all(policy["metadata"]["name"] != metadata["name"] for policy in self._policies):
-                    private, nameservers = net.parse(settings.private_networks), self._services.place.nameservers
+                    private, nameservers = addresses.parse(settings.private_networks), self._services.place.nameservers
                     policy = policies.manifest(metadata, egress, private, nameservers)
                     await self._kube.create("networkpolicies", policy)
                     self._policies.append(policy)
@@ -95,5 +96,5 @@ class Launcher:
         return Trouble(
             "NotIsolated",
             f"the NetworkPolicy {other} lets attempt pods out, so no agent was started. Make its podSelector leave "
-            f"out {layout.COMPONENT_LABEL}=attempt, or set the chart value allowUnenforcedNetworkPolicy",
+            f"out {pod_layout.COMPONENT_LABEL}=attempt, or set the chart value allowUnenforcedNetworkPolicy",
         )

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from reeval_operator.attempt import Summary
+from reeval_operator.contracts.attempt import Summary
+from reeval_operator.contracts.record import AttemptRecord, Try
 from reeval_operator.plan.cells import Attempt, Eval
 from reeval_operator.plan.work import Build, Work
-from reeval_operator.record import AttemptRecord, Try
 from reeval_operator.verdict import usage
 
 MOST_TRIES = 25  # with those that spend no retry

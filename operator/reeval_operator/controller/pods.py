@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from kubernetes.utils.quantity import parse_quantity
 
-from reeval_operator import layout
 from reeval_operator.api.base import API_VERSION, seconds
 from reeval_operator.api.environment import EnvVar, Resources, Service
 from reeval_operator.api.sources import SecretRef
+from reeval_operator.contracts import pod_layout
 from reeval_operator.controller import policies
 from reeval_operator.controller.kube import Object
 from reeval_operator.controller.settings import Settings
@@ -16,15 +16,15 @@ from reeval_operator.plan.specs import Job
 from reeval_operator.plan.work import ARCH_LABEL, secret_variables
 
 TRY_LABEL = "reeval.dev/try"
-SELECTOR = f"{layout.NAME_LABEL}=reeval,{layout.COMPONENT_LABEL}=attempt"
+SELECTOR = f"{pod_layout.NAME_LABEL}=reeval,{pod_layout.COMPONENT_LABEL}=attempt"
 SANDBOXES = ("agent", "checks")
 
 _PASSWD = "reeval.dev/passwd"
-_VOLUMES = dict(zip(("workspace", "home", "tmp"), layout.VOLUMES, strict=True))
+_VOLUMES = dict(zip(("workspace", "home", "tmp"), pod_layout.VOLUMES, strict=True))
 _RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 _SHELL = (
-    f"until [ -p {layout.CONTROL}/commands ]; do sleep 0.02; done 2>/dev/null; "
-    f"exec {layout.CONTROL}/busybox sh -s <{layout.CONTROL}/commands >{layout.CONTROL}/answers 2>/dev/null"
+    f"until [ -p {pod_layout.CONTROL}/commands ]; do sleep 0.02; done 2>/dev/null; "
+    f"exec {pod_layout.CONTROL}/busybox sh -s <{pod_layout.CONTROL}/commands >{pod_layout.CONTROL}/answers 2>/dev/null"
 )
 # A mesh's proxy would be a way out, and an autoscaler's eviction would waste a paid attempt.
 _OPT_OUT_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}
@@ -48,7 +48,7 @@ def owned_by(run: Object, suffix: str) -> Object:
     """The metadata of a child of the run."""
     return {
         "name": f"{run['name'][:30].rstrip('.-')}-{run['uid'][:8]}-{suffix.replace('.', '-')}",
-        "labels": {layout.NAME_LABEL: "reeval", layout.RUN_LABEL: run["uid"]},
+        "labels": {pod_layout.NAME_LABEL: "reeval", pod_layout.RUN_LABEL: run["uid"]},
         "ownerReferences": [{"apiVersion": API_VERSION, "kind": "EvalRun", "name": run["name"], "uid": run["uid"]}],
     }
 
@@ -62,7 +62,7 @@ def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, pl
     sandbox, extra, uid = job.prepared.sandbox, settings.attempt_pods, settings.sandbox.uid
     sandboxes = SANDBOXES if job.separate_checks else SANDBOXES[:1]
     metadata = owned_by(run, key)
-    ours = {layout.COMPONENT_LABEL: "attempt", TRY_LABEL: key, **policies.labels(job.prepared.egress)}
+    ours = {pod_layout.COMPONENT_LABEL: "attempt", TRY_LABEL: key, **policies.labels(job.prepared.egress)}
     metadata["labels"] = _OPT_OUT_LABELS | extra.labels | metadata["labels"] | ours
     metadata["annotations"] = _OPT_OUT_ANNOTATIONS | extra.annotations
     # What one pod built, another can run only on the same kind of processor.
@@ -108,14 +108,13 @@ def operator_of(pod: Object) -> str:
 
 
 def _passwd(uid: int) -> str:
-    return (
-        f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\nreeval:x:{uid}:{uid}::{layout.HOME}:/bin/sh\n"
-    )
+    own = f"reeval:x:{uid}:{uid}::{pod_layout.HOME}:/bin/sh"
+    return f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n{own}\n"
 
 
 def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, place: Place) -> Object:
     secrets = secret_variables(job.prepared, with_agent=isinstance(job.item, Attempt))
-    mounts = _VOLUMES | {"scratch": layout.SCRATCH} | {name: f"{layout.CONTROLS}/{name}" for name in sandboxes}
+    mounts = _VOLUMES | {"scratch": pod_layout.SCRATCH} | {name: f"{pod_layout.CONTROLS}/{name}" for name in sandboxes}
     return {
         "name": "supervisor",
         "image": settings.image,
@@ -141,7 +140,7 @@ def _sandbox(name: str, job: Job, settings: Settings) -> Object:
         limits = {kind: most for kind, most in resources["limits"].items() if kind in ("cpu", "memory")}
         resources = {"requests": {"cpu": "1m", "memory": "1Mi"}, "limits": limits}
     mounts: list[Object] = [{"name": volume, "mountPath": path} for volume, path in _VOLUMES.items()]
-    mounts.append({"name": name, "mountPath": layout.CONTROL, "readOnly": True})
+    mounts.append({"name": name, "mountPath": pod_layout.CONTROL, "readOnly": True})
     if settings.sandbox.uid is not None:
         mounts.append({"name": "passwd", "mountPath": "/etc/passwd", "subPath": "passwd", "readOnly": True})
     return {

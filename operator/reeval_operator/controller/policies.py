@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_network
 
-from reeval_operator import layout, net
 from reeval_operator.api.environment import Egress
+from reeval_operator.contracts import pod_layout
 from reeval_operator.controller.kube import Object
 from reeval_operator.errors import Invalid
+from reeval_operator.network import addresses
 from reeval_operator.plan import digests
 
 EGRESS_LABEL = "reeval.dev/egress"
@@ -23,8 +24,8 @@ def labels(egress: Egress) -> dict[str, str]:
     return {EGRESS_LABEL: digests.short(egress.mode == "allow-all", [cidr.to_json() for cidr in egress.cidrs])}
 
 
-def manifest(metadata: Object, egress: Egress, private: Sequence[net.Network], nameservers: list[str]) -> Object:
-    selector = {layout.RUN_LABEL: metadata["labels"][layout.RUN_LABEL], **labels(egress)}
+def manifest(metadata: Object, egress: Egress, private: Sequence[addresses.Network], nameservers: list[str]) -> Object:
+    selector = {pod_layout.RUN_LABEL: metadata["labels"][pod_layout.RUN_LABEL], **labels(egress)}
     spec = {
         "podSelector": {"matchLabels": selector},
         "policyTypes": ["Egress"],
@@ -33,7 +34,7 @@ def manifest(metadata: Object, egress: Egress, private: Sequence[net.Network], n
     return {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec}
 
 
-def rules(egress: Egress, private: Sequence[net.Network], nameservers: list[str]) -> list[Object]:
+def rules(egress: Egress, private: Sequence[addresses.Network], nameservers: list[str]) -> list[Object]:
     """Raises Invalid for a network that lies wholly where attempts may not go."""
     found: list[Object] = [
         {"to": [_block(ip_network(cidr.cidr), private)], "ports": [{"port": port} for port in cidr.ports]}
@@ -42,13 +43,13 @@ def rules(egress: Egress, private: Sequence[net.Network], nameservers: list[str]
     if egress.mode == "allow-all":
         resolvers: list[Object] = [{"ipBlock": {"cidr": str(ip_network(address))}} for address in nameservers]
         resolvers += [{"namespaceSelector": {}, "podSelector": {"matchLabels": pods}} for pods in _DNS_PODS]
-        found.append({"to": [_block(network, private) for network in net.EVERYWHERE]})
+        found.append({"to": [_block(network, private) for network in addresses.EVERYWHERE]})
         found.append({"to": resolvers, "ports": _DNS_PORTS})
     return found
 
 
-def _block(network: net.Network, private: Sequence[net.Network]) -> Object:
-    holes = net.holes(network, private)
+def _block(network: addresses.Network, private: Sequence[addresses.Network]) -> Object:
+    holes = addresses.holes(network, private)
     if holes == [network]:
         raise Invalid(
             f"egress.cidrs: {network} is not public; a private network must be in the chart's privateNetworks, "
@@ -60,7 +61,7 @@ def _block(network: net.Network, private: Sequence[net.Network]) -> Object:
 def widening(policies: Iterable[Object], pod_labels: dict[str, str]) -> str | None:
     """The name of someone else's policy that lets this pod out. Policies add up, so ours cannot undo it."""
     for policy in policies:
-        spec, ours = policy["spec"], policy["metadata"].get("labels", {}).get(layout.NAME_LABEL) == "reeval"
+        spec, ours = policy["spec"], policy["metadata"].get("labels", {}).get(pod_layout.NAME_LABEL) == "reeval"
         opens = spec.get("egress") and "Egress" in spec.get("policyTypes", ["Egress"])
         if opens and not ours and _selects(spec.get("podSelector", {}), pod_labels):
             return str(policy["metadata"]["name"])

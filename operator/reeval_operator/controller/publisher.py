@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from reeval_operator.api.base import API_VERSION
+from reeval_operator.contracts.record import Record
 from reeval_operator.controller import reporting, status
 from reeval_operator.controller.kube import Object, Refused
 from reeval_operator.controller.services import Services
-from reeval_operator.record import Record
 
 Look = Callable[[Record], Awaitable[tuple[Record, str | None]]]
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from contextlib import suppress
 from aiohttp import web
 
 from reeval_operator import __version__
+from reeval_operator.contracts.record import AttemptRecord, Record, overview_of
 from reeval_operator.controller import uploads
 from reeval_operator.controller.fleet import Fleet
 from reeval_operator.controller.run import Run
 from reeval_operator.controller.services import Services
-from reeval_operator.record import AttemptRecord, Record, overview_of
 from reeval_operator.store.records import RunFolder
 
 HEARTBEAT = 5.0

@@ -3,12 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.ledger import Ledger
-from reeval_operator.plan import digests, sources
-from reeval_operator.plan.cells import Attempt, Cell, Eval
-from reeval_operator.plan.inherit import Environment
-from reeval_operator.record import (
+from reeval_operator.contracts.record import (
     VERSION,
     AttemptRecord,
     EnvironmentRecord,
@@ -22,6 +17,11 @@ from reeval_operator.record import (
     Workspace,
     record_id,
 )
+from reeval_operator.controller.kube import Object
+from reeval_operator.controller.ledger import Ledger
+from reeval_operator.plan import digests, sources
+from reeval_operator.plan.cells import Attempt, Cell, Eval
+from reeval_operator.plan.inherit import Environment
 from reeval_operator.verdict import outcomes, usage
 
 

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from reeval_operator.attempt import Summary
+from reeval_operator.contracts.attempt import Summary
+from reeval_operator.contracts.record import Record, RunOutcome
 from reeval_operator.controller import budgets, freezing, reporting, volume
 from reeval_operator.controller.fetching import Fetcher
 from reeval_operator.controller.flights import Flights
@@ -18,7 +19,6 @@ from reeval_operator.controller.throttle import Throttle
 from reeval_operator.errors import Invalid
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Work
-from reeval_operator.record import Record, RunOutcome
 from reeval_operator.verdict import usage
 
 log = logging.getLogger(__name__)

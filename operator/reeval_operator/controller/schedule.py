@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from reeval_operator.attempt import Summary
+from reeval_operator.contracts.attempt import Summary
+from reeval_operator.contracts.record import Try
 from reeval_operator.controller.fate import Trouble
 from reeval_operator.controller.ledger import Ledger
 from reeval_operator.errors import InfraError
 from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.work import Build, Work
-from reeval_operator.record import Try
 from reeval_operator.verdict import arms, effect
 
 DECIDED: Summary = {"outcome": "skipped", "message": "the effect was already decided"}

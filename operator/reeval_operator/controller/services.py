@@ -9,15 +9,15 @@ from typing import Any
 
 from kubernetes.aio.client import ApiClient
 
-from reeval_operator import layout
 from reeval_operator.api.sources import SecretRef
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.controller import metrics
 from reeval_operator.controller.kube import Kube
 from reeval_operator.controller.pods import Place
 from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.volume import Volume
 from reeval_operator.errors import InfraError
-from reeval_operator.tokens import Sealer
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,9 @@ class Services:
     async def watch_gateway(self) -> None:
         while True:
             try:
-                _, writer = await asyncio.wait_for(asyncio.open_connection(self.place.gateway, layout.PROXY_PORT), 3)
+                _, writer = await asyncio.wait_for(
+                    asyncio.open_connection(self.place.gateway, pod_layout.PROXY_PORT), 3
+                )
                 writer.close()
                 self.gateway_up.set()
             except OSError:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Literal, TypeVar
 
 from reeval_operator.api.status import Condition, EvalRunStatus
+from reeval_operator.contracts.record import Arm, EnvironmentRecord, EvalVerdict, Overview
 from reeval_operator.controller.kube import Object
 from reeval_operator.controller.reporting import timestamp
-from reeval_operator.record import Arm, EnvironmentRecord, EvalVerdict, Overview
 from reeval_operator.verdict.outcomes import WORST_FIRST
 
 ROOM_FOR_EVALS, ROOM_FOR_ENVIRONMENTS = 70_000, 15_000

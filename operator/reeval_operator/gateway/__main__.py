@@ -5,7 +5,8 @@ import signal
 
 from aiohttp import web
 
-from reeval_operator import layout, serving
+from reeval_operator import serving
+from reeval_operator.contracts import pod_layout
 from reeval_operator.gateway import relay
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.proxy import LONGEST_HEAD, Proxy
@@ -17,10 +18,12 @@ async def main() -> None:
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
     # The canary opens first: its silence must never be mere lateness.
-    canary = await asyncio.start_server(lambda _, writer: writer.close(), port=layout.CANARY_PORT, backlog=4096)
-    proxy = await asyncio.start_server(Proxy(config).serve, port=layout.PROXY_PORT, backlog=4096, limit=LONGEST_HEAD)
-    relays: web.AppRunner = await serving.serve(relay.application(config), layout.RELAY_PORT)
-    await serving.serve(serving.health(lambda: True, lambda: True), layout.HEALTH_PORT)
+    canary = await asyncio.start_server(lambda _, writer: writer.close(), port=pod_layout.CANARY_PORT, backlog=4096)
+    proxy = await asyncio.start_server(
+        Proxy(config).serve, port=pod_layout.PROXY_PORT, backlog=4096, limit=LONGEST_HEAD
+    )
+    relays: web.AppRunner = await serving.serve(relay.application(config), pod_layout.RELAY_PORT)
+    await serving.serve(serving.health(lambda: True, lambda: True), pod_layout.HEALTH_PORT)
     await stopping.wait()
     await asyncio.sleep(2)  # until the Service has stopped sending connections here
     proxy.close()

@@ -4,14 +4,14 @@ import json
 import os
 from dataclasses import dataclass
 
-from reeval_operator import net
-from reeval_operator.tokens import Sealer
+from reeval_operator.contracts.tokens import Sealer
+from reeval_operator.network import addresses
 
 
 @dataclass(frozen=True)
 class Config:
     sealer: Sealer
-    private: list[net.Network]
+    private: list[addresses.Network]
     upstream_proxy: str | None = None  # http://[user:password@]host:port, for everything outside `private`
     extra_ca: str | None = None  # PEM text, trusted beside the system's
 
@@ -19,7 +19,7 @@ class Config:
     def from_environment(cls) -> "Config":
         return cls(
             sealer=Sealer(os.environ["REEVAL_KEY"]),
-            private=net.parse(json.loads(os.environ["REEVAL_PRIVATE_NETWORKS"])),
+            private=addresses.parse(json.loads(os.environ["REEVAL_PRIVATE_NETWORKS"])),
             upstream_proxy=os.environ.get("REEVAL_UPSTREAM_PROXY") or None,
             extra_ca=os.environ.get("REEVAL_EXTRA_CA") or None,
         )

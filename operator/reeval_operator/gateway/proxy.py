@@ -7,10 +7,11 @@ from urllib.parse import unquote, urlsplit
 
 from prometheus_client import Counter
 
-from reeval_operator import hosts, layout, net
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.tokens import ProxyClaims
 from reeval_operator.gateway.config import Config
-from reeval_operator.hosts import Target
-from reeval_operator.tokens import ProxyClaims
+from reeval_operator.network import addresses, hosts
+from reeval_operator.network.hosts import Target
 
 REQUESTS = Counter("reeval_egress_requests", "Proxy requests.", ["result"])
 BYTES = Counter("reeval_egress_bytes", "Bytes through the proxy.", ["direction"])
@@ -30,7 +31,7 @@ class Refusal(Exception):
         said = f"reeval: {self}".encode("ascii", "replace")
         challenge = b'Proxy-Authenticate: Basic realm="reeval"\r\n' if self.status == 407 else b""
         mark = (
-            f"{layout.REFUSED_HEADER}: {self.result}\r\nConnection: close\r\n"
+            f"{pod_layout.REFUSED_HEADER}: {self.result}\r\nConnection: close\r\n"
             f"Content-Type: text/plain\r\nContent-Length: {len(said) + 1}"
         )
         return b"HTTP/1.1 %d %s\r\n%s%s%s%s\n" % (self.status, said, challenge, mark.encode(), _END, said)
@@ -119,14 +120,14 @@ class Proxy:
         config = self._config
         try:
             async with asyncio.timeout(20):
-                addresses = await net.route(target.host, target.port, config.private, bool(config.upstream_proxy))
-                if addresses is None:
+                found = await addresses.route(target.host, target.port, config.private, bool(config.upstream_proxy))
+                if found is None:
                     return await self._dial_upstream()
-                for address in addresses[:-1]:
+                for address in found[:-1]:
                     with suppress(OSError):
                         return await asyncio.wait_for(_open(address, target.port), 5), b""
-                return await _open(addresses[-1], target.port), b""
-        except net.Refused as refused:
+                return await _open(found[-1], target.port), b""
+        except addresses.Refused as refused:
             raise Refusal(403, "blocked", str(refused)) from None
         except (OSError, UnicodeError) as error:
             why = str(error) or "timed out"
@@ -170,7 +171,7 @@ async def _pass_response_head(
         client.write(head)
         await client.drain()
     line, *headers = head.removesuffix(_END).split(b"\r\n")
-    theirs = [header for header in headers if _name(header) != layout.REFUSED_HEADER.lower().encode()]
+    theirs = [header for header in headers if _name(header) != pod_layout.REFUSED_HEADER.lower().encode()]
     opened = line[9:12] == tunnel
     client.write(b"\r\n".join([line, *(theirs if opened else _closing(theirs))]) + _END)
     return opened

@@ -7,11 +7,13 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from reeval_operator import layout, net, providers
+from reeval_operator import providers
+from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts.tokens import RelayClaims
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.upstreams import Upstreams
+from reeval_operator.network import addresses
 from reeval_operator.providers import loose, wire
-from reeval_operator.tokens import RelayClaims
 
 
 class _Refusal(Exception):
@@ -21,7 +23,7 @@ class _Refusal(Exception):
             status=status,
             body=wire.error_body(message),
             content_type="application/json",
-            headers={layout.REFUSED_HEADER: kind},
+            headers={pod_layout.REFUSED_HEADER: kind},
         )
 
 
@@ -34,7 +36,7 @@ def application(config: Config) -> web.Application:
 
     async def handle(request: web.Request) -> web.StreamResponse:
         try:
-            claims = config.sealer.open("relay", request.headers.get(layout.TOKEN_HEADER, ""))
+            claims = config.sealer.open("relay", request.headers.get(pod_layout.TOKEN_HEADER, ""))
             if claims is None:
                 raise _Refusal(403, "token", "the gateway does not accept this attempt's token, which may have expired")
             async with await _send(upstreams, request, claims) as answer:
@@ -84,7 +86,7 @@ async def _send(upstreams: Upstreams, request: web.Request, claims: RelayClaims)
         headers["content-length"] = str(request.content_length)
     try:
         return await upstreams.request(request.method, url, headers, body)
-    except net.Refused as error:
+    except addresses.Refused as error:
         raise _Refusal(403, "address", str(error)) from None
     except ssl.SSLCertVerificationError as error:
         message = f"{url.host}'s certificate is not trusted; add its authority to the chart's extraCA ({error})"

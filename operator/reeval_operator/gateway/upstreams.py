@@ -8,8 +8,8 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.helpers import is_ip_address
 from yarl import URL
 
-from reeval_operator import net
 from reeval_operator.gateway.config import Config
+from reeval_operator.network import addresses
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=600)
 
@@ -17,7 +17,7 @@ _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=600)
 class _Permitted(AbstractResolver):
     """The connector dials what this returns, so a name cannot pass the rule and then resolve elsewhere."""
 
-    def __init__(self, private: list[net.Network]) -> None:
+    def __init__(self, private: list[addresses.Network]) -> None:
         self._private = private
 
     async def resolve(self, host: str, port: int = 0, family: int = socket.AF_INET) -> list[ResolveResult]:
@@ -30,7 +30,7 @@ class _Permitted(AbstractResolver):
                 proto=0,
                 flags=socket.AI_NUMERICHOST,
             )
-            for address in await net.resolve(host, port, self._private)
+            for address in await addresses.resolve(host, port, self._private)
         ]
 
     async def close(self) -> None:
@@ -70,5 +70,5 @@ class Upstreams:
     async def _session_for(self, host: str, port: int) -> aiohttp.ClientSession:
         if not self._config.upstream_proxy and not is_ip_address(host):  # an address never reaches the resolver
             return self._direct
-        direct = await net.route(host, port, self._config.private, bool(self._config.upstream_proxy))
+        direct = await addresses.route(host, port, self._config.private, bool(self._config.upstream_proxy))
         return self._direct if direct else self._proxied

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from reeval_operator import layout, providers
+from reeval_operator import providers
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import Invalid
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Agent, Event, Layer, Protocol
+    from reeval_operator.contracts.attempt import Agent, Event, Layer, Protocol
 
 OWN = ".reeval"  # in the home directory: our files, which leave the user's own settings as they are
-RELAY = f"http://127.0.0.1:{layout.LOCAL_RELAY_PORT}"
+RELAY = f"http://127.0.0.1:{pod_layout.LOCAL_RELAY_PORT}"
 NO_KEY = "reeval-adds-the-key"  # clients refuse to start without one
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY
 from reeval_operator.harnesses.shared import events, mcp
@@ -14,7 +14,7 @@ from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, mappings, prose, text
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Event, Layer, Protocol
+    from reeval_operator.contracts.attempt import Event, Layer, Protocol
 
 _PACKAGE = "node_modules/@anthropic-ai/claude-code"
 _MCP_CONFIG = f"{OWN}/mcp.json"
@@ -58,7 +58,7 @@ class ClaudeCode(Cli):
             "model": self.agent["model"],
             "effort": self.agent["effort"],
             "resume": self.session,
-            "mcp-config": f"{layout.HOME}/{_MCP_CONFIG}",
+            "mcp-config": f"{pod_layout.HOME}/{_MCP_CONFIG}",
             "disallowedTools": "WebSearch,WebFetch" if self.agent["restricted"] else None,
         }
         return [

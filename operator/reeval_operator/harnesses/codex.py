@@ -7,7 +7,7 @@ import re
 import shlex
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import RELAY
 from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.cli import MODULES, Cli, or_fail
@@ -15,7 +15,7 @@ from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, mappings, prose, text
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Event, Layer
+    from reeval_operator.contracts.attempt import Event, Layer
 
 _CALLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 _SHELL = re.compile(r"(\S*/)?(ba|z|da)?sh -l?c ")
@@ -45,7 +45,7 @@ class Codex(Cli):
     def probe(self) -> str:
         """Codex loads only the plugins that its own commands have installed."""
         installs = [["add", f"{name}@reeval"] for name in self.plugin_paths()]
-        market = [["marketplace", "add", f"{layout.HOME}/{self.plugins_folder}"]] if installs else []
+        market = [["marketplace", "add", f"{pod_layout.HOME}/{self.plugins_folder}"]] if installs else []
         commands = [f"{self.launcher()} plugin {shlex.join(words)} >&2" for words in market + installs]
         return "\n".join([super().probe(), *(or_fail(each, "codex could not install a plugin") for each in commands)])
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY, Harness
 from reeval_operator.harnesses.shared import mcp
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Layer
+    from reeval_operator.contracts.attempt import Layer
 
 _ON_TOOL_CALLS = {"agentRan", "calledTool", "calledMcp", "usedSkill", "limits.toolCalls"}
 _MCP_CONFIG = f"{OWN}/mcp.json"
@@ -48,7 +48,7 @@ class Command(Harness):
         ours = {
             "REEVAL_MODEL": route["model"] if route else self.agent["model"],
             "REEVAL_EFFORT": self.agent["effort"],
-            "REEVAL_MCP_CONFIG": f"{layout.HOME}/{_MCP_CONFIG}" if self.agent["mcp"] else None,
+            "REEVAL_MCP_CONFIG": f"{pod_layout.HOME}/{_MCP_CONFIG}" if self.agent["mcp"] else None,
         }
         sdk = _SDK_VARIABLES[route["protocol"]] if route else {}
         return sdk | {name: value for name, value in ours.items() if value}

@@ -12,7 +12,7 @@ from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, text
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Agent, Event, Layer
+    from reeval_operator.contracts.attempt import Agent, Event, Layer
 
 
 class Gemini(Cli):

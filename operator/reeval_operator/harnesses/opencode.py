@@ -6,7 +6,7 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY
 from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.cli import MODULES, NPM_INSTALL, Cli, place_binary
@@ -14,7 +14,7 @@ from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, dig, mapping, text
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Event, Layer
+    from reeval_operator.contracts.attempt import Event, Layer
 
 RIPGREP = "@vscode/ripgrep@1.18.0"  # its search and skill tools need `rg`, and would download it in each attempt
 
@@ -44,7 +44,9 @@ class OpenCode(Cli):
     plugin_manifests = ("package.json", "index.js", "index.ts")
 
     def launcher(self) -> str:
-        return f'PATH="$PATH:{layout.HARNESS}/tools" {MODULES}/.bin/opencode' if self.agent["blob"] else self.program
+        return (
+            f'PATH="$PATH:{pod_layout.HARNESS}/tools" {MODULES}/.bin/opencode' if self.agent["blob"] else self.program
+        )
 
     def settings(self) -> list[Layer]:
         name, provider = self._provider()
@@ -80,7 +82,9 @@ class OpenCode(Cli):
 
     def env(self) -> dict[str, str]:
         switches = ("MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD")
-        return {"OPENCODE_CONFIG": f"{layout.HOME}/{_CONFIG}"} | {f"OPENCODE_DISABLE_{name}": "1" for name in switches}
+        return {"OPENCODE_CONFIG": f"{pod_layout.HOME}/{_CONFIG}"} | {
+            f"OPENCODE_DISABLE_{name}": "1" for name in switches
+        }
 
     def arguments(self) -> list[str]:
         options = {

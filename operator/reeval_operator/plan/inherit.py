@@ -8,7 +8,7 @@ from typing import Any
 from reeval_operator.api.base import seconds
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.environment import SetupCommand as SetupSpec
-from reeval_operator.attempt import SetupCommand
+from reeval_operator.contracts.attempt import SetupCommand
 from reeval_operator.errors import Invalid
 
 DEEPEST = 32

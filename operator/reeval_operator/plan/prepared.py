@@ -6,7 +6,7 @@ from typing import Any
 from reeval_operator.api.base import Model
 from reeval_operator.api.environment import Egress, Sandbox
 from reeval_operator.api.sources import Source
-from reeval_operator.attempt import Layer, Plugin
+from reeval_operator.contracts.attempt import Layer, Plugin
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import digests, sources, steps
 from reeval_operator.plan.cells import repeated

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reeval_operator import harnesses
 from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import tidy
-from reeval_operator.attempt import Protocol
+from reeval_operator.contracts.attempt import Protocol
 from reeval_operator.errors import Invalid
 from reeval_operator.plan import sources
 from reeval_operator.plan.cells import Eval, Plan
@@ -86,7 +86,7 @@ def _of_budget(plan: Plan) -> Iterator[str]:
         if not harness.api_key:
             yield f"budget: {harness.name} has no `apiKey`, so its tokens cannot be counted; drop `tokens` and `usd`"
     if budget.usd:
-        from reeval_operator import pricing
+        from reeval_operator.providers import pricing
 
         models = [provider for harness in plan.spec.harnesses if (provider := provider_of(harness))]
         for protocol, model in models + [eval_.judge.provider for eval_ in plan.evals if eval_.judge]:

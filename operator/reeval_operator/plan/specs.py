@@ -10,12 +10,12 @@ from reeval_operator.api.environment import EnvVar, Policy
 from reeval_operator.api.environment import McpServer as McpSpec
 from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import Secret, SecretRef
-from reeval_operator.attempt import Agent, McpServer, ModelRoute, Protocol, Spec, Variable
+from reeval_operator.contracts.attempt import Agent, McpServer, ModelRoute, Protocol, Spec, Variable
+from reeval_operator.contracts.tokens import ProxyClaims, Purpose, RelayClaims
 from reeval_operator.plan import refusals, steps
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.prepared import Prepared
 from reeval_operator.plan.work import Build, Work, secret_variable
-from reeval_operator.tokens import ProxyClaims, Purpose, RelayClaims
 
 MARGIN = 3600.0  # in a pod's deadline: for pulling images, waiting out providers, and an operator that is down
 

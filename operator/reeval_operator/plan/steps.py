@@ -10,7 +10,7 @@ from reeval_operator.api.base import seconds
 from reeval_operator.api.sources import ESCAPES, File, Source
 from reeval_operator.api.steps import BEHAVIOUR_CHECKS, TURNS
 from reeval_operator.api.steps import Step as StepSpec
-from reeval_operator.attempt import Layer, Step
+from reeval_operator.contracts.attempt import Layer, Step
 from reeval_operator.errors import InfraError
 from reeval_operator.plan.cells import SOLUTION, Attempt
 from reeval_operator.plan.sources import Form, Pin, Pins, pinned, want_in_case

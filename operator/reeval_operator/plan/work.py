@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from reeval_operator import harnesses, layout
+from reeval_operator import harnesses
 from reeval_operator.api.environment import EnvironmentSpec, EnvVar, Sandbox, ScopedEnvVar
 from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import SecretRef
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import digests, sources, steps
 from reeval_operator.plan.cells import Attempt, Cell, Eval
@@ -119,4 +120,4 @@ def secret_variables(prepared: Prepared, *, with_agent: bool) -> dict[str, Secre
 
 
 def secret_variable(ref: SecretRef) -> str:
-    return f"{layout.SECRET_PREFIX}{digests.short(ref.name, ref.key)}"
+    return f"{pod_layout.SECRET_PREFIX}{digests.short(ref.name, ref.key)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Protocol
+    from reeval_operator.contracts.attempt import Protocol
     from reeval_operator.providers.base import Provider
 
 PROTOCOLS: tuple[Protocol, ...] = ("anthropic", "openai", "gemini")

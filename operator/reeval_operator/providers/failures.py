@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.providers import loose
 
 # Said with 400 or 429, which otherwise mean something else.
@@ -36,7 +36,7 @@ def classify(status: int, headers: Mapping[str, str], body: bytes) -> Failure:
     """`headers` has lower-case names."""
     said = body.decode(errors="replace")
     message = " ".join((loose.text(loose.parse(body), "error", "message") or said).split())[:500]
-    if refusal := headers.get(layout.REFUSED_HEADER.lower()):
+    if refusal := headers.get(pod_layout.REFUSED_HEADER.lower()):
         return Failure("ProviderUnavailable" if refusal == "unreachable" else _GATEWAY.get(refusal, "Refused"), message)
     return Failure(_reason(status, said), f"{status} {message}".strip(), _retry_after(headers))
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, urlsplit
 
-from reeval_operator import layout
 from reeval_operator.api.sources import Git
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$REEVAL_GIT_USER" "$REEVAL_GIT_PASSWORD"; }; f'
@@ -26,7 +26,7 @@ def environment(
     with TemporaryDirectory() as home:
         host = f"[{gateway}]" if ":" in gateway else gateway
         config = {
-            "http.proxy": f"http://reeval:{quote(proxy_token, safe='')}@{host}:{layout.PROXY_PORT}",
+            "http.proxy": f"http://reeval:{quote(proxy_token, safe='')}@{host}:{pod_layout.PROXY_PORT}",
             "http.proxyAuthMethod": "basic",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "60",

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from reeval_operator.attempt import Evidence
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import Overview, Record, Try, overview_of
 from reeval_operator.plan.frozen import Frozen
-from reeval_operator.record import Overview, Record, Try, overview_of
 from reeval_operator.store import files
 
 _ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z._-]*")

@@ -5,11 +5,11 @@ import socket
 import sys
 import threading
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 
 
 def main(host: str, port: str) -> None:
-    gateway = socket.create_connection((os.environ["REEVAL_GATEWAY"], layout.PROXY_PORT))
+    gateway = socket.create_connection((os.environ["REEVAL_GATEWAY"], pod_layout.PROXY_PORT))
     authority = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     token = os.environ["REEVAL_PROXY_TOKEN"]
     gateway.sendall(f"CONNECT {authority} HTTP/1.1\r\nProxy-Authorization: Bearer {token}\r\n\r\n".encode())

@@ -4,7 +4,7 @@ import select
 import socket
 import time
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.sockets import connect, stream_to
 
@@ -34,16 +34,16 @@ def prove_isolation(gateway: str) -> None:
 def _is_fenced(gateway: str) -> bool:
     """One round: the open port answers before and after, and the canary gets several times as long as it needed."""
     began = time.monotonic()
-    connect(gateway, layout.PROXY_PORT).close()
+    connect(gateway, pod_layout.PROXY_PORT).close()
     if _canary_answers(gateway, 0.04 + 4 * (time.monotonic() - began)):
         return False
-    connect(gateway, layout.PROXY_PORT).close()
+    connect(gateway, pod_layout.PROXY_PORT).close()
     return True
 
 
 def _canary_answers(gateway: str, seconds: float) -> bool:
     with stream_to(gateway) as canary:
         canary.setblocking(False)
-        canary.connect_ex((gateway, layout.CANARY_PORT))
+        canary.connect_ex((gateway, pod_layout.CANARY_PORT))
         _, answered, _ = select.select([], [canary], [], seconds)
         return bool(answered) and canary.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR) == 0

@@ -9,9 +9,10 @@ import time
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
-from reeval_operator.supervisor import facts, volumes
+from reeval_operator.grading import facts
+from reeval_operator.supervisor import volumes
 from reeval_operator.supervisor.output import Output, clip
 from reeval_operator.supervisor.sockets import port_is_open
 
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from reeval_operator.attempt import Check, ModelRoute, Step
+    from reeval_operator.contracts.attempt import Check, ModelRoute, Step
+    from reeval_operator.grading.facts import Finding
     from reeval_operator.supervisor.conversation import Conversation
     from reeval_operator.supervisor.diff import Diff
-    from reeval_operator.supervisor.facts import Finding
     from reeval_operator.supervisor.sandbox import Sandbox
     from reeval_operator.supervisor.shell import Process
 
@@ -115,7 +116,7 @@ class Checks:
             file.write(json.dumps(so_far))
         env = self._sandbox.env("checks") | {
             "REEVAL_TURN": str(self._conversation.turn),
-            "REEVAL_ATTEMPT_JSON": f"{layout.CONTROL}/attempt.json",
+            "REEVAL_ATTEMPT_JSON": f"{pod_layout.CONTROL}/attempt.json",
             **({"PORT": str(args["port"])} if "port" in args else {}),
         }
 

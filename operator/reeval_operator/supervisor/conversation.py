@@ -13,7 +13,7 @@ from reeval_operator.supervisor.shell import BUSYBOX
 from reeval_operator.supervisor.transcript import Transcript
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Agent, Event, ModelCall, Spec
+    from reeval_operator.contracts.attempt import Agent, Event, ModelCall, Spec
     from reeval_operator.supervisor.link import Link
     from reeval_operator.supervisor.relay import Relay
     from reeval_operator.supervisor.sandbox import Sandbox

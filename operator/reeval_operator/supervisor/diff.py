@@ -11,7 +11,7 @@ from reeval_operator.supervisor import tools
 from reeval_operator.supervisor.workspace import LINK, Version, Workspace
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Change
+    from reeval_operator.contracts.attempt import Change
 
 LONGEST_PATCH = 4 << 20
 MOST_PATCHED = 2000  # files; the list of changes is whole

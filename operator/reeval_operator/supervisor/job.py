@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor import canary, layers, setup
@@ -21,7 +21,7 @@ from reeval_operator.supervisor.shell import ShellGone
 from reeval_operator.supervisor.workspace import TooLarge
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Evidence, Layer, Phase, Result, Spec, Step, Summary
+    from reeval_operator.contracts.attempt import Evidence, Layer, Phase, Result, Spec, Step, Summary
     from reeval_operator.supervisor.link import Link
     from reeval_operator.supervisor.shell import Shell
 
@@ -39,7 +39,7 @@ class Job:
         self._sandbox = Sandbox(spec, shells)
         self._setup = setup.Setup(self._sandbox)
         self._conversation = Conversation(self._sandbox)
-        self._diff = Diff(layout.WORKSPACE, layout.SCRATCH)
+        self._diff = Diff(pod_layout.WORKSPACE, pod_layout.SCRATCH)
         self._checks = Checks(self._sandbox, self._conversation, self._diff, spec["judge"])
 
     def run(self) -> Result:
@@ -114,11 +114,11 @@ class Job:
     def _unpack(self) -> None:
         spec, link = self._spec, self._link
         if spec["tree"]:
-            layers.restore(link, spec["tree"], layout.WORKSPACE)
+            layers.restore(link, spec["tree"], pod_layout.WORKSPACE)
         if spec["snapshot"]:
             layers.restore(link, spec["snapshot"], "/")
         if spec["agent"] and spec["agent"]["blob"]:
-            folder = self._sandbox.agent.folder + layout.HARNESS.removeprefix(layout.CONTROL)
+            folder = self._sandbox.agent.folder + pod_layout.HARNESS.removeprefix(pod_layout.CONTROL)
             os.mkdir(folder)
             layers.restore(link, spec["agent"]["blob"], folder)
         self._lay_before_steps(spec["files"])

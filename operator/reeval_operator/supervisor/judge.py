@@ -14,7 +14,7 @@ from reeval_operator.supervisor.relay import Relay, hop
 from reeval_operator.supervisor.relay.patience import fault
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Event, ModelRoute
+    from reeval_operator.contracts.attempt import Event, ModelRoute
 
 _INSTRUCTIONS = """\
 You judge a coding agent's work by answering one yes-or-no question.

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor import tools, volumes
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Layer
+    from reeval_operator.contracts.attempt import Layer
     from reeval_operator.supervisor.link import Link
 
 _TAR = ("tar", "--use-compress-program=zstd -1")
@@ -29,7 +29,7 @@ def restore(link: Link, blob: str, folder: str) -> None:
 
 def pack(folder: str, members: list[str]) -> str:
     """An archive with modes, links and times. Nothing may be running in the sandbox."""
-    path, listing = f"{layout.SCRATCH}/published", f"{layout.SCRATCH}/members"
+    path, listing = f"{pod_layout.SCRATCH}/published", f"{pod_layout.SCRATCH}/members"
     with open(listing, "wb") as file:
         file.writelines(os.fsencode(member) + b"\0" for member in members)
     options = ("--format=posix", "--pax-option=delete=atime,delete=ctime", "--sparse", "--null")

@@ -11,7 +11,7 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.sockets import connect
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import BinaryIO, TypeVar
 
-    from reeval_operator.attempt import Progress, Result, Spec
+    from reeval_operator.contracts.attempt import Progress, Result, Spec
 
     T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class Dismissed(Exception):
 class Link:
     def __init__(self, host: str, token: str, pod_uid: str) -> None:
         self._host = host
-        self._headers = f"{layout.TOKEN_HEADER}: {token}\r\n{layout.POD_HEADER}: {pod_uid}\r\n"
+        self._headers = f"{pod_layout.TOKEN_HEADER}: {token}\r\n{pod_layout.POD_HEADER}: {pod_uid}\r\n"
 
     def spec(self) -> Spec:
         spec: Spec = self._insist(lambda: json.loads(self._call("GET", "/spec")))
@@ -47,7 +47,7 @@ class Link:
         return int(self._call("POST", "/progress", json.dumps(progress).encode()))
 
     def download(self, blob: str) -> str:
-        path = f"{layout.SCRATCH}/{blob.replace(':', '-')}"
+        path = f"{pod_layout.SCRATCH}/{blob.replace(':', '-')}"
 
         def once() -> None:
             with open(path, "wb") as file:
@@ -78,7 +78,7 @@ class Link:
     def _call(self, method: str, path: str, body: bytes | BinaryIO = b"", into: BinaryIO | None = None) -> bytes:
         size = len(body) if isinstance(body, bytes) else os.fstat(body.fileno()).st_size
         head = f"{method} {path} HTTP/1.0\r\n{self._headers}Content-Length: {size}\r\n\r\n".encode()
-        with connect(self._host, layout.ATTEMPT_PORT) as connection:
+        with connect(self._host, pod_layout.ATTEMPT_PORT) as connection:
             connection.settimeout(60)
             if isinstance(body, bytes):
                 connection.sendall(head + body)

@@ -12,7 +12,7 @@ from reeval_operator.errors import InfraError
 from reeval_operator.harnesses.shared.mcp import START_TIMEOUT
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import McpServer, Route
+    from reeval_operator.contracts.attempt import McpServer, Route
     from reeval_operator.supervisor.relay import Relay
 
 # (command, stdin, until, env, timeout) -> whether `until` appeared on stdout in time, and the tail of the output

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.sockets import connect
 
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Literal
 
-    from reeval_operator.attempt import Host, Network
+    from reeval_operator.contracts.attempt import Host, Network
     from reeval_operator.supervisor.clock import Clock
 
 MOST_HOSTS = 1000
 MOST_TUNNELS = 256
 PATIENCE = 300.0
 _LONGEST_HEAD = 1 << 16
-_REFUSED = f"\r\n{layout.REFUSED_HEADER}:".encode()
+_REFUSED = f"\r\n{pod_layout.REFUSED_HEADER}:".encode()
 
 
 class Proxy:
@@ -36,7 +36,7 @@ class Proxy:
         self._tunnels: set[socket.socket] = set()
         self._room = threading.Semaphore(MOST_TUNNELS)
         self._listener = socket.socket()
-        self._listener.bind(("127.0.0.1", layout.LOCAL_PROXY_PORT))
+        self._listener.bind(("127.0.0.1", pod_layout.LOCAL_PROXY_PORT))
         self._listener.listen(1024)
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -55,7 +55,7 @@ class Proxy:
             threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
-        from reeval_operator.hosts import target_of
+        from reeval_operator.network.hosts import target_of
 
         self._tunnels.add(client)
         phase = self._phase
@@ -82,13 +82,13 @@ class Proxy:
     def _gateway(self) -> socket.socket:
         address = self._network["gateway"]
         with suppress(OSError):
-            return connect(address, layout.PROXY_PORT)
+            return connect(address, pod_layout.PROXY_PORT)
         with self._clock.stopped():
             deadline = time.monotonic() + PATIENCE
             while time.monotonic() < deadline:
                 time.sleep(0.5)
                 with suppress(OSError):
-                    return connect(address, layout.PROXY_PORT)
+                    return connect(address, pod_layout.PROXY_PORT)
         self._on_fault(InfraError("GatewayUnavailable", "the gateway could not be reached", transient=True))
         raise ConnectionError
 

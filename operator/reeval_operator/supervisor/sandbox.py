@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.mask import masker
 from reeval_operator.supervisor.output import Output, clip, last_lines
@@ -15,25 +15,25 @@ from reeval_operator.supervisor.transcript import scrub
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from reeval_operator.attempt import Spec, Variable
+    from reeval_operator.contracts.attempt import Spec, Variable
     from reeval_operator.errors import InfraError
     from reeval_operator.supervisor.shell import Process, Shell
 
 _SEES = {"agent": ("agent",), "checks": ("agent", "checks"), "setup": ("agent", "checks", "setup")}
-_PROXY = f"http://127.0.0.1:{layout.LOCAL_PROXY_PORT}"
+_PROXY = f"http://127.0.0.1:{pod_layout.LOCAL_PROXY_PORT}"
 _DEFAULTS = {
-    "HOME": layout.HOME,
+    "HOME": pod_layout.HOME,
     "USER": "reeval",
-    "TMPDIR": layout.TMP,
+    "TMPDIR": pod_layout.TMP,
     # The image is read-only, so installs go to the home directory.
-    "NPM_CONFIG_PREFIX": f"{layout.HOME}/.local",
+    "NPM_CONFIG_PREFIX": f"{pod_layout.HOME}/.local",
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
-    "CARGO_HOME": f"{layout.HOME}/.cargo",
-    "GOPATH": f"{layout.HOME}/go",
+    "CARGO_HOME": f"{pod_layout.HOME}/.cargo",
+    "GOPATH": f"{pod_layout.HOME}/go",
     # The workspace's own folder belongs to root.
     "GIT_CONFIG_COUNT": "1",
     "GIT_CONFIG_KEY_0": "safe.directory",
-    "GIT_CONFIG_VALUE_0": layout.WORKSPACE,
+    "GIT_CONFIG_VALUE_0": pod_layout.WORKSPACE,
     "NODE_USE_ENV_PROXY": "1",
     **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), _PROXY),
     **dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1"),
@@ -52,7 +52,7 @@ class Sandbox:
         self.shells = list(shells.values())
         self.clock = Clock()
         self.fault: InfraError | None = None
-        self.mask = masker(value for name, value in os.environ.items() if name.startswith(layout.SECRET_PREFIX))
+        self.mask = masker(value for name, value in os.environ.items() if name.startswith(pod_layout.SECRET_PREFIX))
         self.proxy = Proxy(spec["network"], self.clock, self.interrupt)
         self._variables, self._case = spec["env"], spec["caseEnv"]
         self._defaults = _DEFAULTS | self._trust(spec["network"]["extraCA"])
@@ -109,4 +109,4 @@ class Sandbox:
         for shell in self.shells:
             with open(f"{shell.folder}/ca.crt", "w") as file:
                 file.write(bundle)
-        return dict.fromkeys(_CA_VARIABLES, f"{layout.CONTROL}/ca.crt")
+        return dict.fromkeys(_CA_VARIABLES, f"{pod_layout.CONTROL}/ca.crt")

@@ -6,7 +6,7 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor import layers, tools
@@ -15,7 +15,7 @@ from reeval_operator.supervisor.sandbox import value_of
 from reeval_operator.supervisor.sockets import port_is_open
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import SetupCommand, SetupRun, Variable
+    from reeval_operator.contracts.attempt import SetupCommand, SetupRun, Variable
     from reeval_operator.supervisor.link import Link
     from reeval_operator.supervisor.sandbox import Sandbox
 
@@ -56,7 +56,7 @@ class Setup:
             return None, "setup left a process running"
         self._sandbox.checks.kill_all()
         if what == "harness":
-            return link.upload(layers.pack(layout.HARNESS_BUILD, os.listdir(layout.HARNESS_BUILD))), ""
+            return link.upload(layers.pack(pod_layout.HARNESS_BUILD, os.listdir(pod_layout.HARNESS_BUILD))), ""
         try:
             return self._snapshot(link, what)
         except InfraError as error:
@@ -66,7 +66,9 @@ class Setup:
 
     def _snapshot(self, link: Link, what: str) -> tuple[str | None, str]:
         began = time.monotonic()
-        path = layers.pack("/", [f"{volume[1:]}/{name}" for volume in layout.VOLUMES for name in os.listdir(volume)])
+        path = layers.pack(
+            "/", [f"{volume[1:]}/{name}" for volume in pod_layout.VOLUMES for name in os.listdir(volume)]
+        )
         # Packing takes about as long as restoring. The margin keeps identical bytes where the cost is small.
         if what == "auto" and time.monotonic() - began > sum(run["seconds"] for run in self.runs) + 2:
             return None, "restoring its files would be slower than running it"
@@ -91,10 +93,12 @@ def refuse_leaked_secrets(variables: list[Variable]) -> None:
         telling = max((line.strip() for line in value_of(variable).split("\n")), key=len)
         if len(telling) < 8:  # it would be found by chance
             continue
-        needle = f"{layout.SCRATCH}/needle"
+        needle = f"{pod_layout.SCRATCH}/needle"
         with open(needle, "wb") as file:
             file.write(os.fsencode(telling))
-        _, found = tools.run("grep", "-rlsF", "--devices=skip", "-f", needle, *layout.VOLUMES, "/dev/shm", most=4096)
+        _, found = tools.run(
+            "grep", "-rlsF", "--devices=skip", "-f", needle, *pod_layout.VOLUMES, "/dev/shm", most=4096
+        )
         if found:
             path = found.decode(errors="replace").split("\n")[0]
             raise InfraError(

@@ -12,15 +12,15 @@ import select
 import threading
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
     Sink = Callable[[bytes], None]
 
-BUSYBOX = f"{layout.CONTROL}/busybox"
-_HOME_BINS = ":".join(f"{layout.HOME}/{folder}/bin" for folder in (".local", ".cargo", "go"))
+BUSYBOX = f"{pod_layout.CONTROL}/busybox"
+_HOME_BINS = ":".join(f"{pod_layout.HOME}/{folder}/bin" for folder in (".local", ".cargo", "go"))
 
 
 class ShellGone(Exception):
@@ -32,13 +32,13 @@ def quote(text: str) -> str:
 
 
 def open_shells() -> dict[str, Shell]:
-    return {name: Shell(name) for name in os.listdir(layout.CONTROLS)}
+    return {name: Shell(name) for name in os.listdir(pod_layout.CONTROLS)}
 
 
 class Shell:
     def __init__(self, container: str) -> None:
         self.container = container
-        self.folder = f"{layout.CONTROLS}/{container}"
+        self.folder = f"{pod_layout.CONTROLS}/{container}"
         self._commands = self._answers = -1
         with open("/bin/busybox", "rb") as source:
             copy = os.open(f"{self.folder}/busybox", os.O_WRONLY | os.O_CREAT, 0o111)
@@ -67,9 +67,9 @@ class Shell:
             os.mkfifo(f"{self.folder}/{name}.{suffix}")
             pipes.append(os.open(f"{self.folder}/{name}.{suffix}", os.O_RDONLY | os.O_NONBLOCK))
         exports = "".join(f"export {variable}={quote(value)}; " for variable, value in env.items())
-        there = f"{layout.CONTROL}/{name}"
+        there = f"{pod_layout.CONTROL}/{name}"
         child = (
-            f"cd {layout.WORKSPACE} && cd {quote(cwd)} || exit 126; {exports}"
+            f"cd {pod_layout.WORKSPACE} && cd {quote(cwd)} || exit 126; {exports}"
             f"exec {BUSYBOX} setsid /bin/sh -c {quote(command)}"
         )
         waiter = f"(read -r pid _ </proc/self/stat; echo $pid >&3; exec 2>&6 3>&- 6>&-; {child}); echo $? >&3"

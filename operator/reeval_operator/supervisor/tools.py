@@ -2,9 +2,9 @@
 
 import os
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 
-_ENV = {"PATH": "/usr/bin:/bin", "HOME": layout.SCRATCH, "LC_ALL": "C", "GIT_CONFIG_NOSYSTEM": "1"}
+_ENV = {"PATH": "/usr/bin:/bin", "HOME": pod_layout.SCRATCH, "LC_ALL": "C", "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def run(*command: str, most: int = 1 << 20) -> tuple[int, bytes]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from reeval_operator.attempt import Event
+    from reeval_operator.contracts.attempt import Event
 
 LONGEST_TEXT = 128 << 10
 ROOM = 12 << 20  # past this, texts are clipped hard; at twice this, events are dropped

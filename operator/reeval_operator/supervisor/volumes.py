@@ -7,7 +7,7 @@ import stat
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -19,12 +19,12 @@ FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 def locate(path: str) -> str:
     """The absolute form of a path in the workspace or under `~/`."""
     if path == "~" or path.startswith("~/"):
-        return os.path.normpath(layout.HOME + path[1:])
-    return os.path.normpath(f"{layout.WORKSPACE}/{path}")
+        return os.path.normpath(pod_layout.HOME + path[1:])
+    return os.path.normpath(f"{pod_layout.WORKSPACE}/{path}")
 
 
 def _volume_of(path: str) -> str | None:
-    return next((volume for volume in layout.VOLUMES if f"{path}/".startswith(f"{volume}/")), None)
+    return next((volume for volume in pod_layout.VOLUMES if f"{path}/".startswith(f"{volume}/")), None)
 
 
 @contextmanager
@@ -88,7 +88,7 @@ def make_directory(path: str) -> None:
 
 def write(path: str, chunks: Iterable[bytes] = (), *, executable: bool = False, link: str | None = None) -> None:
     """Replaces whatever is there."""
-    if path in layout.VOLUMES:
+    if path in pod_layout.VOLUMES:
         raise IsADirectoryError(f"{path} is a directory, and the source is one file; give `path` the file's name")
     folder, name = os.path.split(path)
     with _directory(_writable(folder), make=True) as parent:

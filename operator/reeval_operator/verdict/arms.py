@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from reeval_operator.contracts.record import Arm, AttemptRecord, CheckTally, Effort, Lift
 from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.plan.steps import check_names
-from reeval_operator.record import Arm, AttemptRecord, CheckTally, Effort, Lift
 from reeval_operator.verdict import effect, usage
 from reeval_operator.verdict.effect import Effect
 

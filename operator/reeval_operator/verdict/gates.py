@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reeval_operator.api.evals import Gate
-from reeval_operator.record import Arm
+from reeval_operator.contracts.record import Arm
 
 
 class Miss(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from reeval_operator.api.steps import BEHAVIOUR_CHECKS
+from reeval_operator.contracts.record import AttemptRecord, EvalVerdict, Failure, RunOutcome
 from reeval_operator.plan.cells import SOLUTION, Eval
-from reeval_operator.record import AttemptRecord, EvalVerdict, Failure, RunOutcome
 from reeval_operator.verdict import arms, gates
 
 MOST_FAILURES = 1000

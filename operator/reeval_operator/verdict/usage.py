@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reeval_operator.record import Tokens, Usage
+from reeval_operator.contracts.record import Tokens, Usage
 
 
 def total(tokens: Tokens) -> int:

@@ -10,8 +10,8 @@ import jinja2
 from reeval_cli.report import facts, units, wording
 from reeval_cli.report.html import grid, payload
 from reeval_cli.report.text import plain
-from reeval_operator.attempt import Evidence
-from reeval_operator.record import Record
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import Record
 
 
 def page(record: Record, evidence: Iterable[tuple[str, Evidence]], reference: str) -> str:

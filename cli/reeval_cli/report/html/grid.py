@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from reeval_operator.record import AttemptRecord, EvalVerdict, Record
+from reeval_operator.contracts.record import AttemptRecord, EvalVerdict, Record
 
 
 class Row(NamedTuple):

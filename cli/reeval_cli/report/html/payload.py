@@ -11,8 +11,8 @@ from reeval_cli.report.html import grid
 from reeval_cli.report.news import setup_lines
 from reeval_cli.report.text import plain
 from reeval_cli.report.transcript import tool_title
-from reeval_operator.attempt import Evidence
-from reeval_operator.record import Record
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import Record
 
 # One text keeps its share of TEXT_BUDGET characters, within these bounds, so that a large run's page still opens.
 TEXT_BUDGET, SHORTEST, LONGEST = 8_000_000, 4_000, 200_000

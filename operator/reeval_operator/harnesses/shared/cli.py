@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import TYPE_CHECKING, ClassVar
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import OWN, Harness
 from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.events import Meaning
@@ -14,9 +14,9 @@ from reeval_operator.providers import loose
 from reeval_operator.providers.loose import Json
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Agent, Event, Layer
+    from reeval_operator.contracts.attempt import Agent, Event, Layer
 
-MODULES = f"{layout.HARNESS}/node_modules"
+MODULES = f"{pod_layout.HARNESS}/node_modules"
 # Install scripts would download from other hosts than the registry, and compile for the image that installs.
 NPM_INSTALL = "npm install --ignore-scripts --no-audit --no-fund --prefix ."
 
@@ -66,7 +66,7 @@ class Cli(Harness):
     @classmethod
     def install(cls, version: str | None) -> str:
         package = shlex.quote(f"{cls.package}@{version or cls.version}")
-        fetch = [f"mkdir {layout.HARNESS_BUILD}", f"cd {layout.HARNESS_BUILD}", f"{NPM_INSTALL} {package}"]
+        fetch = [f"mkdir {pod_layout.HARNESS_BUILD}", f"cd {pod_layout.HARNESS_BUILD}", f"{NPM_INSTALL} {package}"]
         # npm goes on without an optional package that failed to download, and the cache must not keep that.
         return " && ".join([*fetch, *cls.after_install, f"node_modules/.bin/{cls.program} --version"])
 
@@ -79,7 +79,9 @@ class Cli(Harness):
         return layers
 
     def plugin_paths(self) -> dict[str, str]:
-        return {each["name"]: f"{layout.HOME}/{self.plugins_folder}/{each['name']}" for each in self.agent["plugins"]}
+        return {
+            each["name"]: f"{pod_layout.HOME}/{self.plugins_folder}/{each['name']}" for each in self.agent["plugins"]
+        }
 
     def launcher(self) -> str:
         """The shell words that start it."""

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, TypedDict
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.providers.loose import Json
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Event
+    from reeval_operator.contracts.attempt import Event
 
 _SKILL_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,64})/SKILL\.md")
 
@@ -35,7 +35,7 @@ def failed(text: str) -> list[Event]:
 
 
 def on_files(kind: Literal["edit", "read"], paths: Iterable[str]) -> Meaning:
-    return {"kind": kind, "paths": [path.removeprefix(f"{layout.WORKSPACE}/") for path in paths if path]}
+    return {"kind": kind, "paths": [path.removeprefix(f"{pod_layout.WORKSPACE}/") for path in paths if path]}
 
 
 def skill(name: str) -> Meaning:

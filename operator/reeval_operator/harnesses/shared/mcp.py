@@ -9,15 +9,15 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING, Any
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import OWN, RELAY
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Layer, McpServer
+    from reeval_operator.contracts.attempt import Layer, McpServer
 
 START_TIMEOUT = 60
 
-_VARIABLES = f"{layout.HOME}/{OWN}/variables.sh"
+_VARIABLES = f"{pod_layout.HOME}/{OWN}/variables.sh"
 
 
 def scripts(servers: list[McpServer]) -> list[Layer]:
@@ -32,7 +32,7 @@ def preamble(servers: list[McpServer]) -> str:
 def entry(server: McpServer) -> dict[str, Any]:
     """`command` and `args`, or `url`."""
     if "command" in server:
-        return {"command": "/bin/sh", "args": [f"{layout.HOME}/{_script(server)}"]}
+        return {"command": "/bin/sh", "args": [f"{pod_layout.HOME}/{_script(server)}"]}
     return {"url": f"{RELAY}/mcp/{server['name']}"}
 
 
@@ -47,4 +47,6 @@ def _script(server: McpServer) -> str:
 
 def _starter(server: McpServer) -> str:
     exports = [shlex.join(["export", f"{each['name']}={each['value']}"]) for each in server.get("env", [])]
-    return "\n".join([f". {_VARIABLES}", *exports, f"cd {layout.WORKSPACE}", f"exec {shlex.join(server['command'])}\n"])
+    return "\n".join(
+        [f". {_VARIABLES}", *exports, f"cd {pod_layout.WORKSPACE}", f"exec {shlex.join(server['command'])}\n"]
+    )

@@ -7,12 +7,12 @@ import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from reeval_operator import layout
+from reeval_operator.contracts import pod_layout
 from reeval_operator.providers import failures, wire
 from reeval_operator.providers.failures import Failure
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Route
+    from reeval_operator.contracts.attempt import Route
 
 _CONNECT_TIMEOUT = 5
 _READ_TIMEOUT = 630  # the gateway gives up on a silent provider first
@@ -50,7 +50,7 @@ def own_answer(status: int, failure: Failure) -> Answer:
 
 def send(gateway: tuple[str, int], route: Route, request: Request) -> Answer:
     connection = http.client.HTTPConnection(*gateway, timeout=_CONNECT_TIMEOUT)
-    headers = request.headers | {layout.TOKEN_HEADER: route["token"], "connection": "close"}
+    headers = request.headers | {pod_layout.TOKEN_HEADER: route["token"], "connection": "close"}
     try:
         connection.connect()
         connection.sock.settimeout(_READ_TIMEOUT)

@@ -8,7 +8,8 @@ from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing
 from typing import TYPE_CHECKING, Literal
 
-from reeval_operator import layout, providers
+from reeval_operator import providers
+from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.providers import failures, loose, wire
 from reeval_operator.providers.failures import Failure
@@ -20,7 +21,7 @@ from reeval_operator.supervisor.relay.server import Client, Server
 from reeval_operator.supervisor.relay.trust import Trust
 
 if TYPE_CHECKING:
-    from reeval_operator.attempt import Agent, ModelCall, ModelRoute, Route
+    from reeval_operator.contracts.attempt import Agent, ModelCall, ModelRoute, Route
 
 
 class Relay:
@@ -31,7 +32,7 @@ class Relay:
         stopped: Callable[[], AbstractContextManager[None]],
         on_fault: Callable[[InfraError], None],
         *,
-        gateway_port: int = layout.RELAY_PORT,
+        gateway_port: int = pod_layout.RELAY_PORT,
     ) -> None:
         self.calls: list[ModelCall] = []
         self.throttled = 0
@@ -44,7 +45,7 @@ class Relay:
         self._on_fault = on_fault
         self._trust = Trust(self._route["model"] if self._route else "")
 
-    def start(self, port: int = layout.LOCAL_RELAY_PORT) -> Server:
+    def start(self, port: int = pod_layout.LOCAL_RELAY_PORT) -> Server:
         server = Server(port, self._serve)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return server

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from reeval_operator.attempt import Change, Event
+    from reeval_operator.contracts.attempt import Change, Event
 
     # Whether it holds (None if that cannot be told), and what was found.
     Finding = tuple[bool | None, str]
@@ -83,7 +83,7 @@ def _is_call(wanted: dict[str, Any], call: Event) -> bool:
 
 
 def in_hosts(pattern: str, asked: set[str], *, whole: bool) -> Finding:
-    from reeval_operator import hosts
+    from reeval_operator.network import hosts
 
     found = any(hosts.matches(pattern, host) for host in asked)
     return found or (False if whole else None), f"the agent asked for: {_some(sorted(asked))}"

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from genai_prices import Usage, calc_price
 
-from reeval_operator.attempt import ModelCall, Protocol
+from reeval_operator.contracts.attempt import ModelCall, Protocol
 
 _VENDORS: dict[Protocol, str] = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 

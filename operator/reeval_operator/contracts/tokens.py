@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from reeval_operator.attempt import Protocol
+from reeval_operator.contracts.attempt import Protocol
 
 Purpose = Literal["attempt", "proxy", "relay"]
 

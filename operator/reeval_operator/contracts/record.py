@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from reeval_operator.attempt import Phase, Summary
+from reeval_operator.contracts.attempt import Phase, Summary
 
 VERSION = 1
 RunOutcome = Literal["pass", "fail", "infra-error", "invalid", "cancelled", "incomplete"]

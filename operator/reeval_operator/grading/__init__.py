@@ -1,0 +1,1 @@
+"""Turns an attempt's evidence into the results of its checks. Pure."""

@@ -1,0 +1,1 @@
+"""Which hosts and addresses an attempt may reach."""
