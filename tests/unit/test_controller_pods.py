@@ -5,9 +5,10 @@ import json
 import pytest
 
 from reeval_operator.api.environment import Egress, Resources
-from reeval_operator.controller import fate, pods, policies, reporting, status
-from reeval_operator.controller.schedule import Schedule
+from reeval_operator.controller.kube import pod_diagnosis, pods, policies
+from reeval_operator.controller.runs.schedule import Schedule
 from reeval_operator.controller.settings import Settings
+from reeval_operator.controller.status import conditions, record_builder
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
 from reeval_operator.plan import specs
@@ -86,7 +87,7 @@ def test_a_default_gives_way(own, both):
 def pod_with(container="agent", state=None, **status):
     statuses = [{"name": container, "image": "app:1", "imageID": "app@sha256:b", "state": state or {}}]
     spec = {"containers": [{"name": container, "resources": SIZES}]}
-    return {"metadata": {}, "spec": spec, "status": {"containerStatuses": statuses, **status}}
+    return {"metadata": {}, "spec": spec, "status": {"containerStatuses": statuses, **conditions}}
 
 
 OOM = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}
@@ -107,7 +108,7 @@ OWN_DISK = 'Usage of EmptyDir volume "home" exceeds the limit "1Gi".'
 )
 def test_whose_fault(pod, during_steps, before, words):
     def ending(began):
-        summary = fate.read(pod, began=began, patience=600).summary()
+        summary = pod_diagnosis.read(pod, began=began, patience=600).summary()
         assert words in summary["message"]
         return "fail" if "fault" not in summary else "again" if summary["fault"]["transient"] else "final"
 
@@ -117,14 +118,14 @@ def test_whose_fault(pod, during_steps, before, words):
 @pytest.mark.parametrize(("said", "patience"), [("app:1: not found", 0), ("429 Too Many Requests", 60)])
 def test_only_a_pull_that_may_yet_work_is_waited_for(said, patience):
     pod = pod_with(state={"waiting": {"reason": "ErrImagePull", "message": said}})
-    assert fate.read(pod, began=False, patience=600).patience == patience
+    assert pod_diagnosis.read(pod, began=False, patience=600).patience == patience
 
 
 def test_a_result_gains_what_only_the_pod_shows():
     failed = {"outcome": "fail", "message": "the agent container ended"}
-    assert "memory limit" in fate.amend(failed, pod_with(state=OOM), None)["message"]
-    assert fate.amend(failed, pod_with(), "mirror/app@sha256:b") == failed
-    assert fate.amend(failed, pod_with(), "app@sha256:a")["fault"]["reason"] == "ImageChanged"
+    assert "memory limit" in pod_diagnosis.amend(failed, pod_with(state=OOM), None)["message"]
+    assert pod_diagnosis.amend(failed, pod_with(), "mirror/app@sha256:b") == failed
+    assert pod_diagnosis.amend(failed, pod_with(), "app@sha256:a")["fault"]["reason"] == "ImageChanged"
 
 
 def test_direct_egress_leaves_out_what_the_address_rule_forbids():
@@ -171,9 +172,11 @@ def test_a_status_stays_small_and_shows_failures_first():
         for one in work.attempts
     ]
     run = {"metadata": RUN | {"generation": 1}}
-    record = reporting.Reporter(Schedule(work, tries).ledger).final(reporting.blank(run), None) | {"finishedAt": "now"}
+    record = record_builder.Reporter(Schedule(work, tries).ledger).final(record_builder.blank(run), None) | {
+        "finishedAt": "now"
+    }
 
-    shown = status.of_run(run, record, None)
+    shown = conditions.of_run(run, record, None)
 
     assert len(json.dumps(shown).replace("<", "\\u003c")) < 100 << 10
     assert {verdict["outcome"] for verdict in shown["evals"]} == {"fail"} and shown["counts"]["total"] == 2400

@@ -3,10 +3,10 @@ import random
 import pytest
 
 from reeval_operator.api.run import Budget
-from reeval_operator.controller import budgets
-from reeval_operator.controller.fate import LOST, Trouble
-from reeval_operator.controller.schedule import Schedule
-from reeval_operator.controller.throttle import SPELL, Throttle
+from reeval_operator.controller.kube.pod_diagnosis import LOST, Trouble
+from reeval_operator.controller.runs import limits
+from reeval_operator.controller.runs.schedule import Schedule
+from reeval_operator.controller.runs.throttle import SPELL, Throttle
 from reeval_operator.plan.work import Build, Work
 from tests.support.plans import CLAUDE, KEY, SCRIPT, STEPS, frozen
 
@@ -146,5 +146,5 @@ def test_sustained_429s_halve_a_run_and_quiet_widens_it_again():
 )
 def test_a_budget_ends_at_its_limit(budget, usd, word):
     used = {"tokens": {"input": 40, "output": 30, "cacheRead": 20, "cacheWrite": 10}, "usd": usd}
-    overrun = budgets.overrun(Budget.model_validate(budget), used, 60)
+    overrun = limits.overrun(Budget.model_validate(budget), used, 60)
     assert word in overrun if word else overrun is None

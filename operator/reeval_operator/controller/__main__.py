@@ -14,14 +14,14 @@ from kubernetes.aio import client, config
 from reeval_operator import serving
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.tokens import Sealer
-from reeval_operator.controller import watching
-from reeval_operator.controller.attempt_api import AttemptApi
-from reeval_operator.controller.environments import Environments
-from reeval_operator.controller.fetching import Fetcher
-from reeval_operator.controller.fleet import Fleet
-from reeval_operator.controller.kube import Kube
-from reeval_operator.controller.pods import Place
-from reeval_operator.controller.records_api import RecordsApi
+from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.http.attempts import AttemptApi
+from reeval_operator.controller.http.records import RecordsApi
+from reeval_operator.controller.kube import watches
+from reeval_operator.controller.kube.client import Kube
+from reeval_operator.controller.kube.pods import Place
+from reeval_operator.controller.prepare.environments import Environments
+from reeval_operator.controller.prepare.fetching import Fetcher
 from reeval_operator.controller.services import Services
 from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.volume import Volume
@@ -65,7 +65,7 @@ async def main() -> None:
     await serving.serve(RecordsApi(services, fleet).application(), pod_layout.RECORDS_PORT, "127.0.0.1")
     await serving.serve(serving.health(lambda: True, lambda: fleet.synced_at is not None), pod_layout.HEALTH_PORT)
     duties = [
-        watching.watch(fleet, environments),
+        watches.watch(fleet, environments),
         keep_house(fleet, list(environments.values()), services.volume),
         fleet.keep_dispatching(),
         services.watch_gateway(),

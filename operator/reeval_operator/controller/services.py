@@ -13,8 +13,8 @@ from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.controller import metrics
-from reeval_operator.controller.kube import Kube
-from reeval_operator.controller.pods import Place
+from reeval_operator.controller.kube.client import Kube
+from reeval_operator.controller.kube.pods import Place
 from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.volume import Volume
 from reeval_operator.errors import InfraError

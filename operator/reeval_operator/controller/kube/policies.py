@@ -5,7 +5,7 @@ from ipaddress import ip_network
 
 from reeval_operator.api.environment import Egress
 from reeval_operator.contracts import pod_layout
-from reeval_operator.controller.kube import Object
+from reeval_operator.controller.kube.client import Object
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
 from reeval_operator.plan import digests

@@ -10,9 +10,9 @@ from aiohttp import web
 
 from reeval_operator import __version__
 from reeval_operator.contracts.record import AttemptRecord, Record, overview_of
-from reeval_operator.controller import uploads
-from reeval_operator.controller.fleet import Fleet
-from reeval_operator.controller.run import Run
+from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.http import uploads
+from reeval_operator.controller.runs.run import Run
 from reeval_operator.controller.services import Services
 from reeval_operator.store.records import RunFolder
 

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from reeval_operator.api.run import EvalRunSpec
-from reeval_operator.controller import inputs, policies
-from reeval_operator.controller.fetching import Fetcher, count_lookup
-from reeval_operator.controller.kube import Object
+from reeval_operator.controller.kube import policies
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.prepare import inputs
+from reeval_operator.controller.prepare.fetching import Fetcher, count_lookup
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses

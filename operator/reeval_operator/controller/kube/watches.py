@@ -9,9 +9,9 @@ from typing import Any
 import kopf
 
 from reeval_operator.api.base import GROUP, VERSION
-from reeval_operator.controller import pods
-from reeval_operator.controller.environments import Environments
-from reeval_operator.controller.fleet import Fleet
+from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.kube import pods
+from reeval_operator.controller.prepare.environments import Environments
 
 
 class _NoDiffs(kopf.AnnotationsDiffBaseStorage):

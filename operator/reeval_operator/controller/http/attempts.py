@@ -12,12 +12,12 @@ from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.attempt import Progress, Result, Spec
 from reeval_operator.contracts.tokens import AttemptClaims
-from reeval_operator.controller import uploads
-from reeval_operator.controller.fate import Trouble
-from reeval_operator.controller.fleet import Fleet
-from reeval_operator.controller.flight import Flight
-from reeval_operator.controller.flights import Flights
-from reeval_operator.controller.run import Run
+from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.http import uploads
+from reeval_operator.controller.kube.pod_diagnosis import Trouble
+from reeval_operator.controller.runs.run import Run
+from reeval_operator.controller.runs.tries import Flights
+from reeval_operator.controller.runs.try_state import Flight
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import specs

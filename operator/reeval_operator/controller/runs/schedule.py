@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.contracts.record import Try
-from reeval_operator.controller.fate import Trouble
-from reeval_operator.controller.ledger import Ledger
+from reeval_operator.controller.kube.pod_diagnosis import Trouble
+from reeval_operator.controller.runs.results import Ledger
 from reeval_operator.errors import InfraError
 from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.work import Build, Work

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from reeval_operator.api.base import API_VERSION
 from reeval_operator.contracts.record import Record
-from reeval_operator.controller import reporting, status
-from reeval_operator.controller.kube import Object, Refused
+from reeval_operator.controller.kube.client import Object, Refused
 from reeval_operator.controller.services import Services
+from reeval_operator.controller.status import conditions, record_builder
 
 Look = Callable[[Record], Awaitable[tuple[Record, str | None]]]
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 class Publisher:
     def __init__(self, services: Services, resource: Object, look: Look) -> None:
         self.resource = resource
-        self.record = reporting.blank(resource)
+        self.record = record_builder.blank(resource)
         self.changed = asyncio.Event()  # set, and replaced, with each new record
         self._services, self._look = services, look
         self._kube = services.kube(resource["metadata"]["namespace"])
@@ -51,7 +51,7 @@ class Publisher:
 
     async def _write(self, record: Record, waiting: str | None) -> None:
         metadata, earlier = self.resource["metadata"], self._written
-        new: Object = dict(status.of_run({"metadata": metadata, "status": earlier}, record, waiting))
+        new: Object = dict(conditions.of_run({"metadata": metadata, "status": earlier}, record, waiting))
         if new == earlier:
             return
         await self._kube.set_status("evalruns", metadata, new)
@@ -59,10 +59,10 @@ class Publisher:
         if record["counts"]["total"] and not earlier.get("counts", {}).get("total"):
             self._services.spawn(self._post("Prepared", f"the plan has {record['counts']['total']} attempts"))
         if "outcome" in record:
-            self._services.spawn(self._post("Finished", f"{record['outcome']}: {status.summary(record)}"))
+            self._services.spawn(self._post("Finished", f"{record['outcome']}: {conditions.summary(record)}"))
 
     async def _post(self, reason: str, message: str) -> None:
-        run, now = self.resource["metadata"], reporting.timestamp()
+        run, now = self.resource["metadata"], record_builder.timestamp()
         about = {key: run[key] for key in ("name", "namespace", "uid")}
         event = {
             "metadata": {"name": f"{run['uid']}.{reason.lower()}"},

@@ -8,14 +8,17 @@ from contextlib import suppress
 
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.contracts.record import Record, RunOutcome
-from reeval_operator.controller import budgets, freezing, reporting, volume
-from reeval_operator.controller.fetching import Fetcher
-from reeval_operator.controller.flights import Flights
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.publisher import Publisher
-from reeval_operator.controller.schedule import DECIDED
+from reeval_operator.controller import volume
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.prepare import freezing
+from reeval_operator.controller.prepare.fetching import Fetcher
+from reeval_operator.controller.runs import limits
+from reeval_operator.controller.runs.schedule import DECIDED
+from reeval_operator.controller.runs.throttle import Throttle
+from reeval_operator.controller.runs.tries import Flights
 from reeval_operator.controller.services import Services
-from reeval_operator.controller.throttle import Throttle
+from reeval_operator.controller.status import record_builder
+from reeval_operator.controller.status.publisher import Publisher
 from reeval_operator.errors import Invalid
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Work
@@ -37,7 +40,7 @@ class Run:
         self._folder = services.volume.records.folder(resource["metadata"]["namespace"], self.publisher.record["id"])
         self._woken = asyncio.Event()
         self._preparing: tuple[str, str] | None = None
-        self._reporter: reporting.Reporter | None = None
+        self._reporter: record_builder.Reporter | None = None
         self._stop: tuple[RunOutcome, str] | None = None
 
     @property
@@ -66,7 +69,7 @@ class Run:
                 await write(self._folder.create)
                 await write(self._folder.save, self.publisher.record)
             if not record or "outcome" not in record:
-                record = await self._to_the_end() | {"finishedAt": reporting.timestamp()}
+                record = await self._to_the_end() | {"finishedAt": record_builder.timestamp()}
                 await write(self._folder.save, record)
         finally:
             reports.cancel()
@@ -85,7 +88,7 @@ class Run:
         if work:
             flights = Flights(self._services, self.resource["metadata"], work, self._folder, self.wake)
             await flights.load()
-            self.flights, self._reporter = flights, reporting.Reporter(flights.schedule.ledger)
+            self.flights, self._reporter = flights, record_builder.Reporter(flights.schedule.ledger)
             await self._fly(flights)
         outcome, message = self._stop or (None, "")
         if not self._reporter:
@@ -150,7 +153,7 @@ class Run:
             used = usage.add(
                 [self.flights.schedule.ledger.charged, *(one.used for one in self.flights.by_key.values())]
             )
-            if overrun := budgets.overrun(frozen.spec.budget, used, time.time() - frozen.began):
+            if overrun := limits.overrun(frozen.spec.budget, used, time.time() - frozen.began):
                 self._stop = ("incomplete", overrun)
         return self._stop
 

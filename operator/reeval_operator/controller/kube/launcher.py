@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.controller import pods, policies
-from reeval_operator.controller.fate import Trouble
-from reeval_operator.controller.flight import Flight
-from reeval_operator.controller.kube import Object, Refused
+from reeval_operator.controller.kube import pods, policies
+from reeval_operator.controller.kube.client import Object, Refused
+from reeval_operator.controller.kube.pod_diagnosis import Trouble
+from reeval_operator.controller.runs.try_state import Flight
 from reeval_operator.controller.services import Services
 from reeval_operator.network import addresses
 

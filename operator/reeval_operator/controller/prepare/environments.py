@@ -6,10 +6,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from reeval_operator.api.status import EnvironmentStatus
-from reeval_operator.controller import inputs, policies, status
-from reeval_operator.controller.fetching import Fetcher
-from reeval_operator.controller.kube import Object
+from reeval_operator.controller.kube import policies
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.prepare import inputs
+from reeval_operator.controller.prepare.fetching import Fetcher
 from reeval_operator.controller.services import Services
+from reeval_operator.controller.status import conditions
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.network import addresses
 from reeval_operator.plan import inherit, prepared, refusals, sources
@@ -72,12 +74,12 @@ class Environments:
         new: EnvironmentStatus = {}
         try:
             new = await self._prepare(name, stored)
-            ready = status.condition(resource, "Ready", True, "Fetched", "its sources are in the cache")
+            ready = conditions.condition(resource, "Ready", True, "Fetched", "its sources are in the cache")
         except InfraError as error:
-            ready = status.condition(resource, "Ready", False, error.reason, str(error))
+            ready = conditions.condition(resource, "Ready", False, error.reason, str(error))
         except Invalid as error:
             reason = "ParentMissing" if isinstance(error, inherit.MissingEnvironment) else "Invalid"
-            ready = status.condition(resource, "Ready", False, reason, str(error))
+            ready = conditions.condition(resource, "Ready", False, reason, str(error))
         new["conditions"] = [ready]
         if new != resource.get("status"):
             await self._kube.set_status("environments", resource["metadata"], new)

@@ -17,8 +17,8 @@ from reeval_operator.contracts.record import (
     Workspace,
     record_id,
 )
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.ledger import Ledger
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.runs.results import Ledger
 from reeval_operator.plan import digests, sources
 from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.inherit import Environment

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import NamedEval
 from reeval_operator.api.run import EvalRunSpec
-from reeval_operator.controller.kube import Kube, Object, Refused
+from reeval_operator.controller.kube.client import Kube, Object, Refused
 from reeval_operator.errors import Invalid
 from reeval_operator.plan import cells
 from reeval_operator.plan.inherit import MissingEnvironment

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from reeval_operator.contracts.attempt import Event, Evidence, ModelCall, Phase, Progress
 from reeval_operator.contracts.record import RunningAttempt, Usage
-from reeval_operator.controller import budgets
-from reeval_operator.controller.fate import Trouble
-from reeval_operator.controller.kube import Object
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.kube.pod_diagnosis import Trouble
+from reeval_operator.controller.runs import limits
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.specs import Job
 from reeval_operator.verdict import usage
@@ -60,7 +60,7 @@ class Flight:
                 self.events.append(event if fits else {"type": "text", "text": "[left out until the attempt ends]"})
         if fresh := progress["calls"][len(self.calls) :]:
             self.calls += fresh
-            self.used = usage.add([self.used, budgets.usage_of(fresh)])
+            self.used = usage.add([self.used, limits.usage_of(fresh)])
 
     def evidence(self) -> Evidence:
         """What is known without a result."""

@@ -7,8 +7,8 @@ from typing import Literal, TypeVar
 
 from reeval_operator.api.status import Condition, EvalRunStatus
 from reeval_operator.contracts.record import Arm, EnvironmentRecord, EvalVerdict, Overview
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.reporting import timestamp
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.status.record_builder import timestamp
 from reeval_operator.verdict.outcomes import WORST_FIRST
 
 ROOM_FOR_EVALS, ROOM_FOR_ENVIRONMENTS = 70_000, 15_000

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from reeval_operator.api.base import seconds
 from reeval_operator.contracts.attempt import Evidence, Summary
 from reeval_operator.contracts.record import Try
-from reeval_operator.controller import budgets, fate, metrics, pods
-from reeval_operator.controller.flight import Flight
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.launcher import Launcher
-from reeval_operator.controller.schedule import Schedule
+from reeval_operator.controller import metrics
+from reeval_operator.controller.kube import pod_diagnosis, pods
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.kube.launcher import Launcher
+from reeval_operator.controller.runs import limits
+from reeval_operator.controller.runs.schedule import Schedule
+from reeval_operator.controller.runs.try_state import Flight
 from reeval_operator.controller.services import Services
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
@@ -47,7 +49,7 @@ class Flights:
             flight.created, flight.claimed_by = True, claimed.get(key)
             self.observe(key, found.get(key))
             if key in found and pods.operator_of(found[key]) != self._services.place.operator:
-                self.abort(flight, fate.ESTRANGED.summary())
+                self.abort(flight, pod_diagnosis.ESTRANGED.summary())
 
     def start_next(self) -> bool:
         if item := self.schedule.take():
@@ -59,7 +61,7 @@ class Flights:
         if not (flight := self.by_key.get(key)):
             return
         flight.pod = pod or flight.pod
-        trouble = fate.read(pod, began=flight.began, patience=self._patience) if pod else fate.LOST
+        trouble = pod_diagnosis.read(pod, began=flight.began, patience=self._patience) if pod else pod_diagnosis.LOST
         flight.note(trouble, time.monotonic())
         if trouble and not trouble.patience:
             self.abort(flight, trouble.summary())
@@ -79,7 +81,7 @@ class Flights:
                 elif now - flight.troubled_since >= trouble.patience:
                     self.abort(flight, trouble.summary())
             elif flight.created and not flight.claimed_by and now - flight.since > longest:
-                self.abort(flight, fate.never_started(flight.pod, longest).summary())
+                self.abort(flight, pod_diagnosis.never_started(flight.pod, longest).summary())
 
     def abort(self, flight: Flight, summary: Summary) -> None:
         """Ends a try that has posted no result."""
@@ -91,7 +93,7 @@ class Flights:
         """Takes a posted result. It returns once that is on disk."""
         flight.ending = True
         first_seen = self.schedule.ledger.image_ids.get(flight.job.prepared.image)
-        summary = fate.amend(summary, flight.pod, first_seen)
+        summary = pod_diagnosis.amend(summary, flight.pod, first_seen)
         idle = not flight.job.prepared.environment.spec.services
         await asyncio.shield(self._services.spawn(self._settle(flight, summary, evidence, idle)))
 
@@ -125,9 +127,9 @@ class Flights:
         ended: Try = {"id": flight.job.item.id, "number": flight.number, "summary": summary}
         if evidence and (calls := evidence["calls"]):
             agents, judges = ([call for call in calls if call["by"] == by] for by in ("agent", "judge"))
-            ended["agent"] = await asyncio.to_thread(budgets.usage_of, agents)
-            ended["total"] = usage.add([ended["agent"], await asyncio.to_thread(budgets.usage_of, judges)])
-        if image_id := fate.image_id(flight.pod):
+            ended["agent"] = await asyncio.to_thread(limits.usage_of, agents)
+            ended["total"] = usage.add([ended["agent"], await asyncio.to_thread(limits.usage_of, judges)])
+        if image_id := pod_diagnosis.image_id(flight.pod):
             ended["imageID"] = image_id
         await self._services.volume.write(self._folder.settle, ended, evidence)
         del self.by_key[flight.key]

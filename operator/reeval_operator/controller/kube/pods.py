@@ -8,8 +8,8 @@ from reeval_operator.api.base import API_VERSION, seconds
 from reeval_operator.api.environment import EnvVar, Resources, Service
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
-from reeval_operator.controller import policies
-from reeval_operator.controller.kube import Object
+from reeval_operator.controller.kube import policies
+from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.settings import Settings
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.specs import Job

@@ -8,10 +8,11 @@ from itertools import count
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.record import Overview
-from reeval_operator.controller import metrics, pods
-from reeval_operator.controller.fetching import Fetcher
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.run import Run
+from reeval_operator.controller import metrics
+from reeval_operator.controller.kube import pods
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.prepare.fetching import Fetcher
+from reeval_operator.controller.runs.run import Run
 from reeval_operator.controller.services import Services
 
 

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from reeval_operator.contracts.attempt import Summary
-from reeval_operator.controller.kube import Object
-from reeval_operator.controller.pods import SANDBOXES
+from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.kube.pods import SANDBOXES
 from reeval_operator.durations import spell
 
 _NO_SUCH_IMAGE = re.compile(r"not found|manifest unknown|access denied|unauthorized|forbidden|no match for", re.I)
