@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.supervisor.relay import Relay
+from reeval_operator.supervisor.egress.relay import Relay
 from tests.support.faults import peak_megabytes
 from tests.support.model_server import KEY, ModelServer, Say
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route

@@ -6,7 +6,7 @@ import pytest
 from reeval_operator.errors import InfraError
 from reeval_operator.providers import PROTOCOLS
 from reeval_operator.supervisor import judge
-from reeval_operator.supervisor.relay import Relay
+from reeval_operator.supervisor.egress.relay import Relay
 from tests.support.model_server import TOKENS, Fail, ModelServer, Say
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
 

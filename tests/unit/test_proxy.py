@@ -10,8 +10,8 @@ import pytest
 from reeval_operator.contracts import pod_layout
 from reeval_operator.gateway import proxy as gateway
 from reeval_operator.network import addresses, hosts
-from reeval_operator.supervisor import proxy as local
 from reeval_operator.supervisor.clock import Clock
+from reeval_operator.supervisor.egress import proxy as local
 from tests.support.cluster import until
 from tests.support.egress import Upstream, Web, body_of, gateway_proxy, token
 from tests.support.model_server_gateway import loopback_is_reachable

@@ -12,8 +12,8 @@ import pytest
 
 from reeval_operator.errors import InfraError
 from reeval_operator.network import addresses
-from reeval_operator.supervisor import mcp
-from reeval_operator.supervisor.relay import Relay
+from reeval_operator.supervisor.agent import mcp
+from reeval_operator.supervisor.egress.relay import Relay
 from tests.support import mcp_server
 from tests.support.model_server import KEY, TOKENS, Fail, ModelServer, Say
 from tests.support.model_server_fuzz import garbled

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 from reeval_operator.network import addresses
-from reeval_operator.supervisor.relay import Relay, hop
+from reeval_operator.supervisor.egress.relay import Relay, gateway_client
 from tests.support.model_server import ModelServer, Say
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
 
@@ -15,7 +15,9 @@ from tests.support.model_server_gateway import agent, gateway, loopback_is_reach
 def ask(url, **settings):
     with loopback_is_reachable(), gateway(**settings) as port:
         relay = Relay("127.0.0.1", agent(), nullcontext, pytest.fail, gateway_port=port)
-        answer = relay.send_once(route("anthropic", url), hop.Request("/v1/messages", {}, b'{"model": "m1"}'))
+        answer = relay.send_once(
+            route("anthropic", url), gateway_client.Request("/v1/messages", {}, b'{"model": "m1"}')
+        )
         answer.body.close()
         return answer
 

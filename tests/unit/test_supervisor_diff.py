@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from reeval_operator.supervisor import diff as module
-from reeval_operator.supervisor import workspace
-from reeval_operator.supervisor.diff import Diff
+from reeval_operator.supervisor.diff import patch as module
+from reeval_operator.supervisor.diff import scanner
+from reeval_operator.supervisor.diff.patch import Diff
 from tests.support.repositories import git
 
 
@@ -156,6 +156,6 @@ def test_a_huge_change_is_listed_whole_and_patched_in_part(folder, monkeypatch):
 
 @pytest.mark.parametrize("files", [dict.fromkeys("abcd", ""), {"a/" * 201 + "a": ""}])
 def test_a_workspace_past_the_limits_says_so(folder, monkeypatch, files):
-    monkeypatch.setattr(workspace, "MOST_FILES", 3)
-    with pytest.raises(workspace.TooLarge):
+    monkeypatch.setattr(scanner, "MOST_FILES", 3)
+    with pytest.raises(scanner.TooLarge):
         folder.turn(files)

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.supervisor import volumes
+from reeval_operator.supervisor.sandbox import files
 
 
 @pytest.fixture(autouse=True)
@@ -18,11 +18,11 @@ def root(tmp_path, monkeypatch):
 
 
 def write(path, **options):
-    volumes.write(volumes.locate(path), [b"ours"], **options)
+    files.write(files.locate(path), [b"ours"], **options)
 
 
 def read(path):
-    return volumes.read(volumes.locate(path), 100)
+    return files.read(files.locate(path), 100)
 
 
 def test_files_go_to_the_workspace_or_home_with_their_mode(root):

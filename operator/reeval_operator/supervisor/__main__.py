@@ -4,9 +4,9 @@ import gc
 import os
 import signal
 
-from reeval_operator.supervisor.job import Job
-from reeval_operator.supervisor.link import Dismissed, Link
-from reeval_operator.supervisor.shell import open_shells
+from reeval_operator.supervisor.operator_client import Dismissed, Link
+from reeval_operator.supervisor.runner import Job
+from reeval_operator.supervisor.sandbox.shell import open_shells
 
 
 def main() -> None:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.grading import facts
-from reeval_operator.supervisor import volumes
 from reeval_operator.supervisor.output import Output, clip
+from reeval_operator.supervisor.sandbox import files
 from reeval_operator.supervisor.sockets import port_is_open
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
     from reeval_operator.contracts.attempt import Check, ModelRoute, Step
     from reeval_operator.grading.facts import Finding
-    from reeval_operator.supervisor.conversation import Conversation
-    from reeval_operator.supervisor.diff import Diff
-    from reeval_operator.supervisor.sandbox import Sandbox
-    from reeval_operator.supervisor.shell import Process
+    from reeval_operator.supervisor.agent.conversation import Conversation
+    from reeval_operator.supervisor.diff.patch import Diff
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.sandbox.shell import Process
 
 LARGEST_FILE = 16 << 20
 REGEX_PATIENCE = 10.0
@@ -88,7 +88,7 @@ class Checks:
 
     def _has_file(self, args: dict[str, Any]) -> Finding:
         try:
-            content = volumes.read(volumes.locate(args["path"]), LARGEST_FILE + 1)
+            content = files.read(files.locate(args["path"]), LARGEST_FILE + 1)
         except (FileNotFoundError, NotADirectoryError) as error:
             return False, f"there is no file {args['path']}" + ("" if error.errno else f": {error.strerror}")
         except OSError as error:

@@ -10,8 +10,8 @@ from reeval_operator.errors import InfraError
 from reeval_operator.providers import loose
 from reeval_operator.providers.failures import Failure
 from reeval_operator.providers.meter import Meter
-from reeval_operator.supervisor.relay import Relay, hop
-from reeval_operator.supervisor.relay.patience import fault
+from reeval_operator.supervisor.egress.relay import Relay, gateway_client
+from reeval_operator.supervisor.egress.relay.retry import fault
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Event, ModelRoute
@@ -44,7 +44,7 @@ def ask(
     if route["protocol"] == "anthropic":
         headers["anthropic-version"] = "2023-06-01"
     for _ in range(_TRIES):
-        said = _said(relay, route, hop.Request(target, headers, json.dumps(body).encode()))
+        said = _said(relay, route, gateway_client.Request(target, headers, json.dumps(body).encode()))
         if ruling := verdict(said):
             return ruling
     message = f"the judge {route['model']} twice gave no yes or no; try another model. It said: {said[:300]!r}"
@@ -73,13 +73,13 @@ def verdict(said: str) -> tuple[bool, str] | None:
     return answer in ("yes", "true"), loose.text(ruling, "reasoning")
 
 
-def _said(relay: Relay, route: ModelRoute, request: hop.Request) -> str:
+def _said(relay: Relay, route: ModelRoute, request: gateway_client.Request) -> str:
     provider = providers.load(route["protocol"])
     answer = relay.send(route, request)
     failure = answer.failure
     try:
         body = b"".join(answer.chunks())
-    except hop.BROKEN:
+    except gateway_client.BROKEN:
         failure = Failure("ProviderUnavailable", "the answer broke off")
     if failure:
         raise fault(failure, route["host"], f"the judge {route['model']}")

@@ -6,18 +6,18 @@ import os
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
+from reeval_operator.supervisor.agent.mask import masker
+from reeval_operator.supervisor.agent.transcript import scrub
 from reeval_operator.supervisor.clock import Clock
-from reeval_operator.supervisor.mask import masker
+from reeval_operator.supervisor.egress.proxy import Proxy
 from reeval_operator.supervisor.output import Output, clip, last_lines
-from reeval_operator.supervisor.proxy import Proxy
-from reeval_operator.supervisor.transcript import scrub
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from reeval_operator.contracts.attempt import Spec, Variable
     from reeval_operator.errors import InfraError
-    from reeval_operator.supervisor.shell import Process, Shell
+    from reeval_operator.supervisor.sandbox.shell import Process, Shell
 
 _SEES = {"agent": ("agent",), "checks": ("agent", "checks"), "setup": ("agent", "checks", "setup")}
 _PROXY = f"http://127.0.0.1:{pod_layout.LOCAL_PROXY_PORT}"

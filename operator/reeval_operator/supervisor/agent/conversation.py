@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 from reeval_operator import harnesses
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import layers
+from reeval_operator.supervisor.agent.transcript import Transcript
 from reeval_operator.supervisor.output import Lines, Output
-from reeval_operator.supervisor.sandbox import value_of
-from reeval_operator.supervisor.shell import BUSYBOX
-from reeval_operator.supervisor.transcript import Transcript
+from reeval_operator.supervisor.sandbox import layers
+from reeval_operator.supervisor.sandbox.containers import value_of
+from reeval_operator.supervisor.sandbox.shell import BUSYBOX
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Agent, Event, ModelCall, Spec
-    from reeval_operator.supervisor.link import Link
-    from reeval_operator.supervisor.relay import Relay
-    from reeval_operator.supervisor.sandbox import Sandbox
-    from reeval_operator.supervisor.shell import Process
+    from reeval_operator.supervisor.egress.relay import Relay
+    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.sandbox.shell import Process
 
 START_PATIENCE = 90.0
 
@@ -49,7 +49,7 @@ class Conversation:
             for variable in server.get("env", []):
                 variable["value"] = value_of(variable)
         if agent["route"] or spec["judge"] or any("route" in server for server in agent["mcp"]):
-            from reeval_operator.supervisor.relay import Relay
+            from reeval_operator.supervisor.egress.relay import Relay
 
             self.relay = Relay(spec["network"]["gateway"], agent, sandbox.clock.stopped, sandbox.interrupt)
             self.relay.start()
@@ -58,7 +58,7 @@ class Conversation:
         if probe := self._harness.probe():
             self._prove_harness(agent["kind"], probe)
         if agent["mcp"]:
-            from reeval_operator.supervisor import mcp
+            from reeval_operator.supervisor.agent import mcp
 
             mcp.prove(agent["mcp"], self._run_until, self.relay)
         self._began = sandbox.clock.now()

@@ -10,7 +10,7 @@ from typing import Any
 
 from reeval_operator.providers import wire
 from reeval_operator.providers.failures import Failure
-from reeval_operator.supervisor.relay.hop import BROKEN, Answer, Request, own_answer
+from reeval_operator.supervisor.egress.relay.gateway_client import BROKEN, Answer, Request, own_answer
 
 _MOST_CLIENTS = 64
 _MOST_BYTES = 48 * 2**20  # of all the requests in flight

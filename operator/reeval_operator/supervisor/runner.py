@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING
 from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import canary, layers, setup
+from reeval_operator.supervisor.agent.conversation import Conversation
 from reeval_operator.supervisor.checks import Checks
-from reeval_operator.supervisor.conversation import Conversation
-from reeval_operator.supervisor.diff import Diff
-from reeval_operator.supervisor.link import Dismissed
-from reeval_operator.supervisor.sandbox import Sandbox
-from reeval_operator.supervisor.shell import ShellGone
-from reeval_operator.supervisor.workspace import TooLarge
+from reeval_operator.supervisor.diff.patch import Diff
+from reeval_operator.supervisor.diff.scanner import TooLarge
+from reeval_operator.supervisor.egress import canary
+from reeval_operator.supervisor.operator_client import Dismissed
+from reeval_operator.supervisor.sandbox import layers, setup
+from reeval_operator.supervisor.sandbox.containers import Sandbox
+from reeval_operator.supervisor.sandbox.shell import ShellGone
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Evidence, Layer, Phase, Result, Spec, Step, Summary
-    from reeval_operator.supervisor.link import Link
-    from reeval_operator.supervisor.shell import Shell
+    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.sandbox.shell import Shell
 
 MOST_CHANGES = 10_000  # in the record; checks see them all
 

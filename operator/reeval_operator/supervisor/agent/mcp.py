@@ -13,7 +13,7 @@ from reeval_operator.harnesses.shared.mcp import START_TIMEOUT
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import McpServer, Route
-    from reeval_operator.supervisor.relay import Relay
+    from reeval_operator.supervisor.egress.relay import Relay
 
 # (command, stdin, until, env, timeout) -> whether `until` appeared on stdout in time, and the tail of the output
 Run = Callable[[str, bytes, bytes, dict[str, str], float], tuple[bool, str]]
@@ -55,17 +55,17 @@ def _prove_local(server: McpServer, run: Run) -> None:
 
 
 def _prove_remote(name: str, route: Route, relay: Relay) -> None:
-    from reeval_operator.supervisor.relay import hop
+    from reeval_operator.supervisor.egress.relay import gateway_client
 
     headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
-    answer = relay.send(route, hop.Request(f"/mcp/{name}", headers, _HELLO))
+    answer = relay.send(route, gateway_client.Request(f"/mcp/{name}", headers, _HELLO))
     said = b""
     try:
         for data in answer.chunks():
             said += data
             if _WELCOME in said or len(said) > 2**20 or re.search(rb'"error"\s*:', said):
                 break
-    except hop.BROKEN:
+    except gateway_client.BROKEN:
         said += b" (the connection was cut)"
     if answer.failure or _WELCOME not in said:
         cause = answer.failure.detail if answer.failure else said[:300].decode(errors="replace")
@@ -75,4 +75,6 @@ def _prove_remote(name: str, route: Route, relay: Relay) -> None:
             transient=bool(answer.failure and answer.failure.passing),
         )
     if session := answer.headers.get("mcp-session-id"):
-        relay.send_once(route, hop.Request(f"/mcp/{name}", {"mcp-session-id": session}, b"", "DELETE")).body.close()
+        relay.send_once(
+            route, gateway_client.Request(f"/mcp/{name}", {"mcp-session-id": session}, b"", "DELETE")
+        ).body.close()

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 
 from reeval_operator.errors import InfraError
 from reeval_operator.providers.failures import Failure
-from reeval_operator.supervisor.relay.hop import Answer
+from reeval_operator.supervisor.egress.relay.gateway_client import Answer
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 20

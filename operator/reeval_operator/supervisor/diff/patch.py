@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from reeval_operator.supervisor import tools
-from reeval_operator.supervisor.workspace import LINK, Version, Workspace
+from reeval_operator.supervisor.diff.scanner import LINK, Version, Workspace
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Change

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import layers, tools
+from reeval_operator.supervisor import tools
 from reeval_operator.supervisor.output import Output, clip
-from reeval_operator.supervisor.sandbox import value_of
+from reeval_operator.supervisor.sandbox import layers
+from reeval_operator.supervisor.sandbox.containers import value_of
 from reeval_operator.supervisor.sockets import port_is_open
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import SetupCommand, SetupRun, Variable
-    from reeval_operator.supervisor.link import Link
-    from reeval_operator.supervisor.sandbox import Sandbox
+    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
 
 SERVICE_PATIENCE = 120.0
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import tools, volumes
+from reeval_operator.supervisor import tools
+from reeval_operator.supervisor.sandbox import files
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Layer
-    from reeval_operator.supervisor.link import Link
+    from reeval_operator.supervisor.operator_client import Link
 
 _TAR = ("tar", "--use-compress-program=zstd -1")
 
@@ -42,9 +43,9 @@ def pack(folder: str, members: list[str]) -> str:
 def lay(link: Link, layers: list[Layer]) -> None:
     """Writes layers over whatever is there. Raises OSError."""
     for layer in layers:
-        target = volumes.locate(layer["path"])
+        target = files.locate(layer["path"])
         if "content" in layer:
-            volumes.write(target, [layer["content"].encode(errors="replace")])
+            files.write(target, [layer["content"].encode(errors="replace")])
             continue
         from reeval_operator import archive
 
@@ -52,9 +53,9 @@ def lay(link: Link, layers: list[Layer]) -> None:
         for entry in archive.stream(path):
             place = os.path.normpath(f"{target}/{entry.path}")
             if entry.kind == "submodule":
-                volumes.make_directory(place)
+                files.make_directory(place)
             elif entry.kind == "link":
-                volumes.write(place, link=entry.target)
+                files.write(place, link=entry.target)
             else:
-                volumes.write(place, entry.chunks(), executable=entry.kind == "executable")
+                files.write(place, entry.chunks(), executable=entry.kind == "executable")
         os.unlink(path)

@@ -14,11 +14,11 @@ from reeval_operator.errors import InfraError
 from reeval_operator.providers import failures, loose, wire
 from reeval_operator.providers.failures import Failure
 from reeval_operator.providers.meter import Meter
-from reeval_operator.supervisor.relay import hop
-from reeval_operator.supervisor.relay.hop import Answer, Request
-from reeval_operator.supervisor.relay.patience import Patience, fault
-from reeval_operator.supervisor.relay.server import Client, Server
-from reeval_operator.supervisor.relay.trust import Trust
+from reeval_operator.supervisor.egress.relay import gateway_client
+from reeval_operator.supervisor.egress.relay.blame import Trust
+from reeval_operator.supervisor.egress.relay.gateway_client import Answer, Request
+from reeval_operator.supervisor.egress.relay.retry import Patience, fault
+from reeval_operator.supervisor.egress.relay.server import Client, Server
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Agent, ModelCall, ModelRoute, Route
@@ -51,7 +51,7 @@ class Relay:
         return server
 
     def send_once(self, route: Route, request: Request) -> Answer:
-        return hop.send(self._gateway, route, request)
+        return gateway_client.send(self._gateway, route, request)
 
     def send(self, route: Route, request: Request, gone: Callable[[], bool] = lambda: False) -> Answer:
         """Sends a request that is safe to repeat, waiting out passing failures."""
@@ -142,7 +142,7 @@ class Relay:
         try:
             yield from map(meter.feed, answer.chunks())
             yield meter.close()
-        except hop.BROKEN:
+        except gateway_client.BROKEN:
             meter.error = "the connection was cut"
             raise
         finally:

@@ -11,10 +11,10 @@ import time
 from collections import namedtuple
 from typing import TYPE_CHECKING
 
-from reeval_operator.supervisor.volumes import DIRECTORY, FILE
+from reeval_operator.supervisor.sandbox.files import DIRECTORY, FILE
 
 if TYPE_CHECKING:
-    from reeval_operator.supervisor.ignores import Ignores
+    from reeval_operator.supervisor.diff.gitignore import Ignores
 
 LARGEST_FILE = 16 << 20  # a larger one is known by its size and time
 LARGEST_STORE = 2 << 30
@@ -124,7 +124,7 @@ class Workspace:
                 text = (file.read(1 << 20) or b"").decode("utf-8-sig", "surrogateescape")
         except OSError:
             return
-        from reeval_operator.supervisor.ignores import Ignores
+        from reeval_operator.supervisor.diff.gitignore import Ignores
 
         self._ignores[prefix] = Ignores(text)
 
