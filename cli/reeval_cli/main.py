@@ -56,7 +56,7 @@ def main() -> None:
 
 
 def fail(error: Exception, outcome: str) -> NoReturn:
-    from reeval_cli.report import console
+    from reeval_cli.output import console
 
     console.say(f"error: {error}")
     raise SystemExit(exit_code(outcome))

@@ -2,9 +2,9 @@ import re
 
 from rich.console import Console
 
+from reeval_cli.progress import live, tail
+from reeval_cli.progress.watching import watch
 from reeval_cli.records.source import Run
-from reeval_cli.report import live, tail
-from reeval_cli.report.progress import watch
 from tests.support.records import HOSTILE, hostile_record, make_evidence, make_record
 from tests.support.records_cli import assert_inert
 

@@ -14,10 +14,10 @@ def cancel(
 ) -> None:
     """Stop a run. The results that it has are kept."""
     from reeval_cli.launch import creation
+    from reeval_cli.output import console
+    from reeval_cli.output.text import one_line
     from reeval_cli.remote import connect, references
     from reeval_cli.remote.api import address
-    from reeval_cli.report import console
-    from reeval_cli.report.text import one_line
 
     remote = connect(namespace, context)
     name = references.pick(run, remote.objects(), remote.namespace)["name"]

@@ -21,9 +21,10 @@ def compare(
     """Show what regressed, was fixed or changed between two runs."""
     from dataclasses import asdict
 
+    from reeval_cli.output import console
     from reeval_cli.records.comparison import compare_runs
     from reeval_cli.records.source import Source
-    from reeval_cli.report import console, differences, ending
+    from reeval_cli.report import differences, ending
 
     if as_json and form:
         raise Invalid("--json and --format each take all of stdout. Choose one.")

@@ -19,8 +19,8 @@ def doctor(
     Exits 3 if a check fails.
     """
     from reeval_cli.doctor import examine
+    from reeval_cli.output import console
     from reeval_cli.remote import connect
-    from reeval_cli.report import console
 
     findings = []
     for finding in examine(connect(namespace, context), paths or []):

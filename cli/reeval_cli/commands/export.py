@@ -25,11 +25,11 @@ def export(
     """
     import json
 
+    from reeval_cli.output import console
+    from reeval_cli.output.text import one_line
     from reeval_cli.records import atif, layout, saving
     from reeval_cli.records.picking import pick_attempt
     from reeval_cli.records.source import Source
-    from reeval_cli.report import console
-    from reeval_cli.report.text import one_line
 
     found = Source(namespace, context).run(run)
     record = found.record()

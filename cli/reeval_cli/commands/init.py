@@ -19,9 +19,9 @@ def init(
     import json
     import shlex
 
+    from reeval_cli.output import console
+    from reeval_cli.output.text import one_line
     from reeval_cli.records.saving import write_files, writing_to
-    from reeval_cli.report import console
-    from reeval_cli.report.text import one_line
     from reeval_operator.api.schemas import editor_schema
 
     starter = [] if schema_only else sorted(path for path in STARTER.rglob("*") if path.is_file())

@@ -25,10 +25,10 @@ def logs(
     context: Context = None,
 ) -> None:
     """Show one attempt: its transcript, diff, hosts and checks."""
+    from reeval_cli.output import console
+    from reeval_cli.progress.tail import attempt_lines
     from reeval_cli.records.picking import pick_attempt
     from reeval_cli.records.source import Source, is_saved
-    from reeval_cli.report import console
-    from reeval_cli.report.tail import attempt_lines
 
     if as_json and follow:
         raise Invalid("--json prints an attempt once, so it cannot follow. Leave out one of --json and --follow.")

@@ -20,9 +20,10 @@ def query(
     context: Context = None,
 ) -> None:
     """Run read-only SQL over runs, arms, attempts and checks."""
+    from reeval_cli.output import console
     from reeval_cli.records.database import ask
     from reeval_cli.records.source import Source
-    from reeval_cli.report import console, rows
+    from reeval_cli.report import rows
 
     if not sql:
         console.emit(rows.catalogue())

@@ -120,7 +120,7 @@ def _session(
 def _preview(paths: list[Path] | None, choices: "Choices", as_json: bool) -> NoReturn:
     from reeval_cli.manifests import preview
     from reeval_cli.manifests.draft import draft
-    from reeval_cli.report import console
+    from reeval_cli.output import console
 
     made = draft(paths or [], choices, needs_keys=False)
     if as_json:
@@ -134,7 +134,7 @@ def _preview(paths: list[Path] | None, choices: "Choices", as_json: bool) -> NoR
 
 def _send(paths: list[Path] | None, choices: "Choices", session: "Session") -> NoReturn:
     from reeval_cli.manifests.draft import draft
-    from reeval_cli.report import console
+    from reeval_cli.output import console
 
     made = draft(paths or [], choices, needs_keys=True)
     for warning in made.warnings:

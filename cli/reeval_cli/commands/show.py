@@ -24,16 +24,17 @@ def show(
     context: Context = None,
 ) -> None:
     """Show a run's verdict, or write it as a report."""
+    from reeval_cli.progress import watching
     from reeval_cli.records import save
     from reeval_cli.records.source import Source
-    from reeval_cli.report import finish, formats, progress
+    from reeval_cli.report import finish, formats
 
     if as_json and form:
         raise Invalid("--json and --format each take all of stdout. Choose one.")
     if output and output.suffix in (".html", ".md", ".xml"):
         raise Invalid(f"-o names a folder to save the run in. For a report, redirect: `--format html > {output}`.")
     found = Source(namespace, context).run(run)
-    record = progress.watch(found.follow(), verbose=verbose) if follow else found.record()
+    record = watching.watch(found.follow(), verbose=verbose) if follow else found.record()
     if output:
         save(output, record, found.all_evidence())
     if form:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from reeval_cli.launch import creation
 from reeval_cli.options import exit_code
+from reeval_cli.output import console
+from reeval_cli.progress import watching
 from reeval_cli.records import layout, save, saving
 from reeval_cli.records.source import cluster_reference
 from reeval_cli.remote import Remote, connect
 from reeval_cli.remote.api import Refused, address
-from reeval_cli.report import console, finish, progress
+from reeval_cli.report import finish
 from reeval_operator.contracts.record import Record, record_id
 from reeval_operator.errors import InfraError
 
@@ -85,7 +87,7 @@ class Session:
     def _watch(self, remote: Remote, run_id: str) -> Record:
         updates = (layout.readable(record, f"Run {run_id}") for record in remote.follow(run_id))
         try:
-            return progress.watch(updates, verbose=self.verbose)
+            return watching.watch(updates, verbose=self.verbose)
         except InfraError as error:
             again = f"The run was not cancelled. Follow it with:\n  reeval show {self._reference(run_id)} --follow"
             raise InfraError(error.reason, f"{error}\n{again}") from None

@@ -7,9 +7,9 @@ from typing import Any
 
 from reeval_cli.launch.creation import at
 from reeval_cli.manifests.draft import Clone, Draft
+from reeval_cli.output import console
+from reeval_cli.output.units import plural
 from reeval_cli.remote import Remote
-from reeval_cli.report import console
-from reeval_cli.report.units import plural
 from reeval_operator import archive
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError, Invalid

@@ -7,8 +7,8 @@ from typing import Any
 
 from reeval_cli.manifests.draft import Draft
 from reeval_cli.manifests.loading import walk
-from reeval_cli.report.text import table
-from reeval_cli.report.units import plural
+from reeval_cli.output.text import table
+from reeval_cli.output.units import plural
 from reeval_operator.api.sources import File, Git
 from reeval_operator.plan import digests
 from reeval_operator.plan.cells import NO_CASE, Cell, Eval

@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 from typing import NamedTuple
 
+from reeval_cli.output.text import plain
 from reeval_cli.records.queries import QUERIES
 from reeval_cli.records.tables import COLUMNS, ROWS, Row
-from reeval_cli.report.text import plain
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
 

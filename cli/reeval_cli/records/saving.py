@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from reeval_cli.output.text import plain
 from reeval_cli.records import layout
 from reeval_cli.records.loading import load_record
-from reeval_cli.report.text import plain
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid

@@ -6,10 +6,10 @@ from http.client import HTTPResponse
 from typing import IO, Any, cast
 from urllib.parse import quote
 
+from reeval_cli.output import console
 from reeval_cli.remote import kubeconfig, references
 from reeval_cli.remote.api import Api, address
 from reeval_cli.remote.operator import Operator, Patience, patiently
-from reeval_cli.report import console
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import AttemptRecord, Overview, Record, record_id
 from reeval_operator.errors import InfraError, Invalid

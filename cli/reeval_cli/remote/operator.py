@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from http.client import HTTPResponse
 from typing import IO, Any, TypeVar
 
+from reeval_cli.output import console
 from reeval_cli.remote.api import Api, Refused, address
 from reeval_cli.remote.tunnel import BROKEN, Tunnel
-from reeval_cli.report import console
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 

@@ -1,8 +1,8 @@
 """A comparison of two runs, for a terminal and as Markdown. Pure."""
 
+from reeval_cli.output.text import indented, one_line, table
 from reeval_cli.records.comparison import Comparison, Difference
 from reeval_cli.report import markdown, wording
-from reeval_cli.report.text import indented, one_line, table
 
 ORDER = {"regressed": 0, "fixed": 1}
 

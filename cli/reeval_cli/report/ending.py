@@ -3,8 +3,9 @@
 import os
 import sys
 
-from reeval_cli.report import console, markdown, terminal
-from reeval_cli.report.text import one_line
+from reeval_cli.output import console
+from reeval_cli.output.text import one_line
+from reeval_cli.report import markdown, terminal
 from reeval_operator.contracts.record import Record
 
 

@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
+from reeval_cli.output import console
+from reeval_cli.output.text import one_line
 from reeval_cli.records.saving import write_files, writing_to
 from reeval_cli.records.source import Run
-from reeval_cli.report import console, junit, markdown
-from reeval_cli.report.text import one_line
+from reeval_cli.report import junit, markdown
 from reeval_operator.contracts.record import Record
 
 

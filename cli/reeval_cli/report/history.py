@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
+from reeval_cli.output.text import table
+from reeval_cli.output.units import money, some
 from reeval_cli.records.trends import Point, Trend
 from reeval_cli.report import facts, wording
-from reeval_cli.report.text import table
-from reeval_cli.report.units import money, some
 from reeval_operator.contracts.record import Record
 
 BARS = "▁▂▃▄▅▆▇█"

@@ -6,8 +6,8 @@ A test case is an eval, because that is what has a verdict: a baseline's failed 
 from collections import Counter
 from xml.etree import ElementTree
 
+from reeval_cli.output.text import one_line, plain
 from reeval_cli.report import facts, terminal, wording
-from reeval_cli.report.text import one_line, plain
 from reeval_operator.contracts.record import EvalVerdict, Record
 
 # As the exit code has it: a budget stop fails the run.

@@ -5,10 +5,10 @@ import io
 import math
 from typing import Any
 
+from reeval_cli.output.text import indented, one_line, plain, table
 from reeval_cli.records.database import Answer
 from reeval_cli.records.queries import QUERIES
 from reeval_cli.records.tables import COLUMNS
-from reeval_cli.report.text import indented, one_line, plain, table
 
 CELL_COLUMNS = 100
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")

@@ -1,7 +1,7 @@
 """A run's final block, as lines. Pure."""
 
+from reeval_cli.output.text import indented, one_line, quoted, table, width
 from reeval_cli.report import facts, wording
-from reeval_cli.report.text import indented, one_line, quoted, table, width
 from reeval_operator.contracts.record import EvalVerdict, Record
 
 OUTCOME_COLUMNS = 17

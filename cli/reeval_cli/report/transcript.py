@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from reeval_cli.output.text import indented, one_line, quoted, table
+from reeval_cli.output.units import plural
+from reeval_cli.progress.events import setup_lines
 from reeval_cli.report import facts, wording
-from reeval_cli.report.news import setup_lines
 from reeval_cli.report.terminal import headline
-from reeval_cli.report.text import indented, one_line, quoted, table
-from reeval_cli.report.units import plural
 from reeval_operator.contracts.attempt import Event, Evidence
 from reeval_operator.contracts.record import AttemptRecord, Record
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from reeval_cli.output.units import amount, duration, money, plural, points, some
 from reeval_cli.report import facts
-from reeval_cli.report.units import amount, duration, money, plural, points, some
 from reeval_operator.contracts.record import Arm, AttemptRecord, Effort, EvalVerdict, Lift, Overview, Record
 
 SHOWN_CHECKS = 8

@@ -7,9 +7,10 @@ from importlib.resources import files
 
 import jinja2
 
-from reeval_cli.report import facts, units, wording
+from reeval_cli.output import units
+from reeval_cli.output.text import plain
+from reeval_cli.report import facts, wording
 from reeval_cli.report.html import grid, payload
-from reeval_cli.report.text import plain
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
 

@@ -6,10 +6,10 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
+from reeval_cli.output.text import plain
+from reeval_cli.progress.events import setup_lines
 from reeval_cli.report import facts, wording
 from reeval_cli.report.html import grid
-from reeval_cli.report.news import setup_lines
-from reeval_cli.report.text import plain
 from reeval_cli.report.transcript import tool_title
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record

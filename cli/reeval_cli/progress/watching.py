@@ -4,8 +4,8 @@ import sys
 import time
 from collections.abc import Iterator
 
-from reeval_cli.report import console
-from reeval_cli.report.news import News
+from reeval_cli.output import console
+from reeval_cli.progress.events import News
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import InfraError
 
@@ -13,7 +13,7 @@ from reeval_operator.errors import InfraError
 def watch(updates: Iterator[Record], *, verbose: bool) -> Record:
     """Returns the last record."""
     if console.is_terminal(sys.stderr):
-        from reeval_cli.report.live import shown_live  # rich is slow to import
+        from reeval_cli.progress.live import shown_live
 
         updates = shown_live(updates, News(verbose=verbose, passes=False))
     else:

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 
+from reeval_cli.output.text import indented, one_line, quoted
+from reeval_cli.output.units import duration, plural
 from reeval_cli.report import facts
-from reeval_cli.report.text import indented, one_line, quoted
-from reeval_cli.report.units import duration, plural
 from reeval_operator.contracts.attempt import SetupRun
 from reeval_operator.contracts.record import AttemptRecord, EnvironmentRecord, Record
 

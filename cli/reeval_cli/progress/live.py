@@ -9,11 +9,11 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from reeval_cli.output.console import folded, painted
+from reeval_cli.output.text import one_line
+from reeval_cli.output.units import duration, money, plural
+from reeval_cli.progress.events import News
 from reeval_cli.report import facts
-from reeval_cli.report.console import folded, painted
-from reeval_cli.report.news import News
-from reeval_cli.report.text import one_line
-from reeval_cli.report.units import duration, money, plural
 from reeval_operator.contracts.record import Record
 
 SHOWN_RUNNING = 8
