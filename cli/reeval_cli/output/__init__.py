@@ -1,0 +1,1 @@
+"""Text as it may be shown on a terminal."""

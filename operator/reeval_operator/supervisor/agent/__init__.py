@@ -1,0 +1,1 @@
+"""Drives the harness, and records what it does."""

@@ -1,0 +1,1 @@
+"""What the turns changed in the workspace."""

@@ -1,0 +1,1 @@
+"""The user's containers: their shells, their files and their setup."""

@@ -9,9 +9,9 @@ from reeval_cli.records import save
 from reeval_cli.records.atif import steps
 from tests.support.records import HOSTILE, make_evidence, make_record, saved
 from tests.support.records_cli import reeval
-from tests.unit.test_harnesses import TURNS, read, start
+from tests.unit.harnesses.test_harnesses import TURNS, read, start
 
-HARBOR = Path(__file__).parents[2] / ".venv/harbor"
+HARBOR = Path(__file__).parents[4] / ".venv/harbor"
 
 
 def exported(tmp_path, record, *args, text="Done."):

@@ -86,6 +86,6 @@ def test_a_mistake_points_at_the_list_which_needs_no_cluster(tmp_path):
 
 
 def test_the_docs_name_every_column_and_query():
-    docs = "".join((Path(__file__).parents[2] / "docs" / page).read_text() for page in ("records.md", "results.md"))
+    docs = "".join((Path(__file__).parents[4] / "docs" / page).read_text() for page in ("records.md", "results.md"))
     names = [*QUERIES, *(column for columns in COLUMNS.values() for column in columns.split(", "))]
     assert [name for name in names if f"`{name}`" not in docs] == []

@@ -250,7 +250,7 @@ def test_the_supervisors_parts_import_nothing_slow():
 
 
 def test_the_module_in_the_docs_works():
-    page = (Path(__file__).parents[2] / "docs/adding-a-harness.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/adding-a-harness.md").read_text()
     module = {}
     exec(page.split("```python")[1].split("```")[0], module)
     harness = module["HARNESS"](agent("acme", route=route("openai", None), rules="r"))
