@@ -83,7 +83,7 @@ class _Uploads:
         from reeval_operator.store import git
 
         environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-        origin = git.Remote(clone.git, clone.url, environment)
+        origin = git.GitServer(clone.git, clone.url, environment)
         if (ref := (clone.url, clone.git.ref)) not in self._revisions:
             self._revisions[ref] = origin.resolve()
         revision = self._revisions[ref]

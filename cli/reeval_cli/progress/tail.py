@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 
 from reeval_cli.records.picking import find_attempt, pick_attempt
-from reeval_cli.records.source import Run
+from reeval_cli.records.source import RunReader
 from reeval_cli.report import transcript
 
 POLL_SECONDS = 0.5
 
 
-def attempt_lines(run: Run, prefix: str | None, *, follow: bool, verbose: bool) -> Iterator[list[str]]:
+def attempt_lines(run: RunReader, prefix: str | None, *, follow: bool, verbose: bool) -> Iterator[list[str]]:
     record, attempt = run.record(), None
     while follow and "outcome" not in record and not (attempt := find_attempt(record, prefix, prefer_running=True)):
         time.sleep(POLL_SECONDS)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunReader:
     reference: str  # the shell words that name it in another command
     record: Callable[[], Record]
     follow: Callable[[], Iterator[Record]]
@@ -40,12 +40,12 @@ class Source:
             self.connection = connect(self.namespace, self.context)
         return self.connection
 
-    def run(self, reference: str) -> Run:
+    def run(self, reference: str) -> RunReader:
         if is_saved(reference):
             return saved_run(Path(reference))
         remote = self.remote()
         record_id = remote.find(reference)
-        return Run(
+        return RunReader(
             reference=cluster_reference(record_id, self.namespace, self.context),
             record=lambda: layout.readable(remote.record(record_id), f"Run {record_id}"),
             follow=lambda: (layout.readable(record, f"Run {record_id}") for record in remote.follow(record_id)),
@@ -71,7 +71,7 @@ def is_saved(reference: str) -> bool:
     return "/" in reference or reference.endswith(".json") or os.path.exists(os.path.join(reference, layout.RECORD))
 
 
-def saved_run(path: Path) -> Run:
+def saved_run(path: Path) -> RunReader:
     record = load_record(path)
     directory = path if path.is_dir() else path.parent
 
@@ -80,7 +80,7 @@ def saved_run(path: Path) -> Run:
             if evidence := load_evidence(directory, attempt["id"]):
                 yield attempt["id"], evidence
 
-    return Run(
+    return RunReader(
         reference=shlex.quote(str(path)),
         record=lambda: record,
         follow=lambda: iter([record]),

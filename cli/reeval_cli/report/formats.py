@@ -6,12 +6,12 @@ from pathlib import Path
 from reeval_cli.output import console
 from reeval_cli.output.text import one_line
 from reeval_cli.records.saving import write_files, writing_to
-from reeval_cli.records.source import Run
+from reeval_cli.records.source import RunReader
 from reeval_cli.report import junit, markdown
 from reeval_operator.contracts.record import Record
 
 
-def print_report(form: str, record: Record, run: Run) -> None:
+def print_report(form: str, record: Record, run: RunReader) -> None:
     if form != "html":
         console.write(markdown.summary(record) if form == "md" else junit.junit(record))
         return

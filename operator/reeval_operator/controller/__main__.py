@@ -19,7 +19,7 @@ from reeval_operator.controller.http.attempts import AttemptApi
 from reeval_operator.controller.http.records import RecordsApi
 from reeval_operator.controller.kube import watches
 from reeval_operator.controller.kube.client import Kube
-from reeval_operator.controller.kube.pods import Place
+from reeval_operator.controller.kube.pods import Cluster
 from reeval_operator.controller.prepare.environments import Environments
 from reeval_operator.controller.prepare.fetching import Fetcher
 from reeval_operator.controller.services import Services
@@ -30,14 +30,14 @@ RESYNC = 20.0
 _ARCHES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
-async def locate(kube: Kube, settings: Settings) -> Place:
+async def locate(kube: Kube, settings: Settings) -> Cluster:
     addresses = []
     for name in (settings.operator_service, settings.gateway_service):
         while not (service := await kube.get("services", name)):  # noqa: ASYNC110
             await asyncio.sleep(0.5)
         addresses.append(service["spec"]["clusterIP"])
     nameservers = re.findall(r"(?m)^nameserver\s+([0-9A-Fa-f.:]+)", Path("/etc/resolv.conf").read_text())
-    return Place(addresses[0], addresses[1], _ARCHES.get(platform.machine(), platform.machine()), nameservers)
+    return Cluster(addresses[0], addresses[1], _ARCHES.get(platform.machine(), platform.machine()), nameservers)
 
 
 async def keep_house(fleet: Fleet, environments: list[Environments], volume: Volume) -> None:

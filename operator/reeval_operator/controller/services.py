@@ -14,7 +14,7 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.controller import metrics
 from reeval_operator.controller.kube.client import Kube
-from reeval_operator.controller.kube.pods import Place
+from reeval_operator.controller.kube.pods import Cluster
 from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.volume import Volume
 from reeval_operator.errors import InfraError
@@ -28,7 +28,7 @@ class Services:
     client: ApiClient
     volume: Volume
     sealer: Sealer
-    place: Place
+    place: Cluster
     extra_ca: str
     gateway_up: asyncio.Event = field(default_factory=asyncio.Event)
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)

@@ -2,7 +2,7 @@
 
 import os
 
-from reeval_operator.harnesses.base import Harness
+from reeval_operator.harnesses.base import Driver
 
 KINDS = tuple(
     sorted(
@@ -13,6 +13,6 @@ KINDS = tuple(
 )
 
 
-def load(kind: str) -> type[Harness]:
-    harness: type[Harness] = __import__(f"{__name__}.{kind.replace('-', '_')}", fromlist=["HARNESS"]).HARNESS
+def load(kind: str) -> type[Driver]:
+    harness: type[Driver] = __import__(f"{__name__}.{kind.replace('-', '_')}", fromlist=["HARNESS"]).HARNESS
     return harness

@@ -16,7 +16,7 @@ RELAY = f"http://127.0.0.1:{pod_layout.LOCAL_RELAY_PORT}"
 NO_KEY = "reeval-adds-the-key"  # clients refuse to start without one
 
 
-class Harness:
+class Driver:
     """One conversation with a coding agent."""
 
     package: ClassVar[str | None] = None  # on npm

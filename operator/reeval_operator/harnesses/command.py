@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY, Harness
+from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY, Driver
 from reeval_operator.harnesses.shared import mcp
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _SDK_VARIABLES = {
 }
 
 
-class Command(Harness):
+class Command(Driver):
     speaks_events = False
 
     @classmethod

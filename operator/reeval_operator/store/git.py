@@ -19,7 +19,7 @@ from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError
 from reeval_operator.store import git_errors, trees
 
-PATIENCE = 600.0
+COMMAND_TIMEOUT = 600.0
 _SETTINGS = ("-c", "fetch.unpackLimit=1", "-c", trees.STREAM_LARGE_FILES)
 _SHA = re.compile(r"[0-9a-fA-F]{40}")
 
@@ -39,7 +39,7 @@ def is_pinned(ref: str | None) -> bool:
     return bool(_SHA.fullmatch(ref or ""))
 
 
-class Remote:
+class GitServer:
     """`env` is git's whole environment, and holds any credential and proxy."""
 
     def __init__(self, source: Git, url: str, env: Mapping[str, str], scratch: Path | None = None) -> None:
@@ -91,7 +91,7 @@ class Remote:
             start_new_session=True,
         ) as process:
             try:
-                printed, said = process.communicate(stdin.encode(), PATIENCE)
+                printed, said = process.communicate(stdin.encode(), COMMAND_TIMEOUT)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 raise InfraError("SourceFailed", "the fetch took over 10 minutes; narrow it with `path`") from None

@@ -4,8 +4,8 @@ import gc
 import os
 import signal
 
-from reeval_operator.supervisor.operator_client import Dismissed, Link
-from reeval_operator.supervisor.runner import Job
+from reeval_operator.supervisor.operator_client import Dismissed, OperatorClient
+from reeval_operator.supervisor.runner import Runner
 from reeval_operator.supervisor.sandbox.shell import open_shells
 
 
@@ -14,9 +14,9 @@ def main() -> None:
     # An evicted pod must leave no result, or its dying containers would count against the agent.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(143))
     shells = open_shells()
-    link = Link(os.environ["REEVAL_OPERATOR"], os.environ["REEVAL_TOKEN"], os.environ["REEVAL_POD_UID"])
+    link = OperatorClient(os.environ["REEVAL_OPERATOR"], os.environ["REEVAL_TOKEN"], os.environ["REEVAL_POD_UID"])
     try:
-        link.post_result(Job(link.spec(), link, shells).run())
+        link.post_result(Runner(link.spec(), link, shells).run())
     except Dismissed:
         print("the operator no longer wants this try", flush=True)
     os._exit(0)  # the sandbox containers end with us, when their command pipes close

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from reeval_operator.supervisor.sandbox.shell import Process
 
 LARGEST_FILE = 16 << 20
-REGEX_PATIENCE = 10.0
-SERVE_PATIENCE = 120.0
+REGEX_TIMEOUT = 10.0
+SERVE_TIMEOUT = 120.0
 
 
 class Checks:
@@ -45,7 +45,7 @@ class Checks:
         try:
             holds, message = self._find(step, seconds)
         except _SlowRegex:
-            holds, message = None, f"the regex took over {spell(REGEX_PATIENCE)}; simplify it"
+            holds, message = None, f"the regex took over {spell(REGEX_TIMEOUT)}; simplify it"
         if holds and step["negated"]:
             message = f"expected the opposite, but {message}"
         passed = holds is not None and holds != step["negated"]
@@ -70,7 +70,7 @@ class Checks:
         if kind == "judge":
             return self._ask_judge(step)
         transcript = self._conversation.transcript
-        with _regex_patience():
+        with _regex_timeout():
             if kind == "hasFile":
                 return self._has_file(args)
             if kind == "diff":
@@ -141,13 +141,13 @@ class Checks:
             return holds, f"it {sandbox.ending(sandbox.checks, process)}{sandbox.tail(log)}"
         if "stdout" not in args:
             return True, f"it exited 0{sandbox.tail(log)}"
-        with _regex_patience():
+        with _regex_timeout():
             holds, found = facts.in_text(args["stdout"], stdout.text(), "its stdout", whole=not stdout.dropped)
         return holds, found + sandbox.tail(log)
 
     def _serve(self, step: Step, seconds: float) -> Finding:
         sandbox, args, both = self._sandbox, step["args"], Output()
-        port, limit = args["port"], min(args.get("timeout", SERVE_PATIENCE), seconds)
+        port, limit = args["port"], min(args.get("timeout", SERVE_TIMEOUT), seconds)
         if port_is_open(port):
             return None, f"port {port} was already open before the command ran"
         process = self._start(args, both, Output())
@@ -181,14 +181,14 @@ class _SlowRegex(Exception):
 
 
 @contextmanager
-def _regex_patience() -> Iterator[None]:
+def _regex_timeout() -> Iterator[None]:
     """An agent's text can make a careless regex run for years."""
 
     def give_up(*_: object) -> None:
         raise _SlowRegex
 
     signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, REGEX_PATIENCE)
+    signal.setitimer(signal.ITIMER_REAL, REGEX_TIMEOUT)
     try:
         yield
     finally:

@@ -30,7 +30,7 @@ class Dismissed(Exception):
     """The try is over, or its run is gone."""
 
 
-class Link:
+class OperatorClient:
     def __init__(self, host: str, token: str, pod_uid: str) -> None:
         self._host = host
         self._headers = f"{pod_layout.TOKEN_HEADER}: {token}\r\n{pod_layout.POD_HEADER}: {pod_uid}\r\n"

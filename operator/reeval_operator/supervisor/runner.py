@@ -23,7 +23,7 @@ from reeval_operator.supervisor.sandbox.shell import ShellGone
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Evidence, Layer, Phase, Result, Spec, Step, Summary
-    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.operator_client import OperatorClient
     from reeval_operator.supervisor.sandbox.shell import Shell
 
 MOST_CHANGES = 10_000  # in the record; checks see them all
@@ -33,8 +33,8 @@ class Failed(Exception):
     """The attempt ends here, and it counts against the agent."""
 
 
-class Job:
-    def __init__(self, spec: Spec, link: Link, shells: dict[str, Shell]) -> None:
+class Runner:
+    def __init__(self, spec: Spec, link: OperatorClient, shells: dict[str, Shell]) -> None:
         self._spec, self._link = spec, link
         self._phase: Phase = "starting"
         self._sandbox = Sandbox(spec, shells)

@@ -201,7 +201,7 @@ def test_a_tunnel_from_setup_is_cut_when_the_steps_begin(sandbox, web):
 
 
 def test_a_gateway_that_stays_down_is_a_transient_fault(sandbox, web, monkeypatch):
-    monkeypatch.setattr(local, "PATIENCE", 0)
+    monkeypatch.setattr(local, "GATEWAY_WAIT", 0)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         monkeypatch.setattr(pod_layout, "PROXY_PORT", unheard.getsockname()[1])

@@ -35,7 +35,7 @@ _OPT_OUT_ANNOTATIONS = {
 }
 
 
-class Place(NamedTuple):
+class Cluster(NamedTuple):
     """What a pod needs to know of the cluster."""
 
     operator: str
@@ -57,7 +57,7 @@ def pod_name(run: Object, key: str) -> str:
     return str(owned_by(run, key)["name"])
 
 
-def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, place: Place) -> Object:
+def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, place: Cluster) -> Object:
     """`run` is the EvalRun's metadata, and `key` names the try."""
     sandbox, extra, uid = job.prepared.sandbox, settings.attempt_pods, settings.sandbox.uid
     sandboxes = SANDBOXES if job.separate_checks else SANDBOXES[:1]
@@ -112,7 +112,7 @@ def _passwd(uid: int) -> str:
     return f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n{own}\n"
 
 
-def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, place: Place) -> Object:
+def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, place: Cluster) -> Object:
     secrets = secret_variables(job.prepared, with_agent=isinstance(job.item, Attempt))
     mounts = _VOLUMES | {"scratch": pod_layout.SCRATCH} | {name: f"{pod_layout.CONTROLS}/{name}" for name in sandboxes}
     return {

@@ -120,13 +120,13 @@ class Fetcher:
         if git.is_pinned(source.ref) and (known := cache.recall(digests.digest(owner, str(source.ref).lower()))):
             return known, True
         await services.gateway_up.wait()
-        token = services.sealer.seal("proxy", {"allow": None}, 12 * git.PATIENCE)
+        token = services.sealer.seal("proxy", {"allow": None}, 12 * git.COMMAND_TIMEOUT)
         known_hosts = services.volume.root / f"known_hosts.{namespace}"
         access = (services.place.gateway, token, known_hosts, services.extra_ca)
 
         def fetch() -> tuple[Pin, bool]:
             with git_access.environment(source, credential, *access) as env:
-                remote = git.Remote(source, source.url, env, cache.scratch)
+                remote = git.GitServer(source, source.url, env, cache.scratch)
                 revision = remote.resolve()
                 if known := cache.recall(digests.digest(owner, revision.commit)):
                     return known, True

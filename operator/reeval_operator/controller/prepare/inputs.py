@@ -15,7 +15,7 @@ from reeval_operator.errors import Invalid
 from reeval_operator.plan import cells
 from reeval_operator.plan.inherit import MissingEnvironment
 
-PATIENCE = 60.0
+INPUTS_WAIT = 60.0
 M = TypeVar("M", bound=BaseModel)
 Say = Callable[[str, str], None]  # a reason and a message, for what the run waits for
 
@@ -60,7 +60,7 @@ async def evals_of(kube: Kube, spec: EvalRunSpec, say: Say) -> list[NamedEval]:
 async def _selected(kube: Kube, labels: dict[str, str], say: Say) -> list[Object]:
     """Once the same ones have matched twice, a second apart: more may be on their way."""
     selector = ",".join(f"{name}={value}" for name, value in labels.items())
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + INPUTS_WAIT
     earlier: list[Object] = []
     while True:
         try:
@@ -85,7 +85,7 @@ async def environments_of(
     names = [spec.environment, *(eval_.environment for eval_ in evals)]
     for compare in (eval_.compare for eval_ in evals if eval_.compare and eval_.compare.by == "environment"):
         names += [compare.baseline, *compare.variants]
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + INPUTS_WAIT
     stored: dict[str, Object] | None = None
     while True:
         environments = with_ancestors(filter(None, names), inline, stored or {})

@@ -7,7 +7,7 @@ import shlex
 from typing import TYPE_CHECKING, ClassVar
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.harnesses.base import OWN, Harness
+from reeval_operator.harnesses.base import OWN, Driver
 from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers import loose
@@ -21,7 +21,7 @@ MODULES = f"{pod_layout.HARNESS}/node_modules"
 NPM_INSTALL = "npm install --ignore-scripts --no-audit --no-fund --prefix ."
 
 
-class Cli(Harness):
+class Cli(Driver):
     program: ClassVar[str]  # its name on PATH
     needs: ClassVar[str]  # of the image
     after_install: ClassVar[tuple[str, ...]] = ()  # shell commands in the npm prefix: to place a binary, or trim

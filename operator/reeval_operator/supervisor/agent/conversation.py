@@ -15,11 +15,11 @@ from reeval_operator.supervisor.sandbox.shell import BUSYBOX
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Agent, Event, ModelCall, Spec
     from reeval_operator.supervisor.egress.relay import Relay
-    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.operator_client import OperatorClient
     from reeval_operator.supervisor.sandbox.containers import Sandbox
     from reeval_operator.supervisor.sandbox.shell import Process
 
-START_PATIENCE = 90.0
+START_TIMEOUT = 90.0
 
 
 class Conversation:
@@ -42,7 +42,7 @@ class Conversation:
     def tool_calls(self) -> int:
         return sum(event["type"] == "tool" for event in self.transcript.events)
 
-    def open(self, spec: Spec, agent: Agent, link: Link) -> None:
+    def open(self, spec: Spec, agent: Agent, link: OperatorClient) -> None:
         """Writes the harness's files, and proves that it and its MCP servers start."""
         sandbox = self._sandbox
         for server in agent["mcp"]:
@@ -129,7 +129,7 @@ class Conversation:
     def _prove_harness(self, kind: str, probe: str) -> None:
         sandbox, stdout, stderr = self._sandbox, Output(), Output()
         process = sandbox.agent.start(probe, self._env(), out=stdout.write, err=stderr.write)
-        if not sandbox.wait(process, START_PATIENCE) or process.exit_code != 0:
+        if not sandbox.wait(process, START_TIMEOUT) or process.exit_code != 0:
             said = sandbox.tail(stdout.text() + stderr.text())
             raise InfraError("HarnessFailed", f"{kind} does not start in the sandbox image:{said}")
         self.version = sandbox.tail(stdout.text()).rpartition("\n")[2][:100]

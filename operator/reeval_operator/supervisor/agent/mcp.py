@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reeval_operator.supervisor.egress.relay import Relay
 
 # (command, stdin, until, env, timeout) -> whether `until` appeared on stdout in time, and the tail of the output
-Run = Callable[[str, bytes, bytes, dict[str, str], float], tuple[bool, str]]
+RunUntil = Callable[[str, bytes, bytes, dict[str, str], float], tuple[bool, str]]
 
 _HELLO = json.dumps(
     {
@@ -33,7 +33,7 @@ _HELLO = json.dumps(
 _WELCOME = b'"serverInfo"'  # in every answer to `initialize`, and not in an echo of it
 
 
-def prove(servers: list[McpServer], run: Run, relay: Relay | None) -> None:
+def prove(servers: list[McpServer], run: RunUntil, relay: Relay | None) -> None:
     """Raises InfraError. Every variable already has its `value`."""
     for server in servers:
         if "route" in server:
@@ -43,7 +43,7 @@ def prove(servers: list[McpServer], run: Run, relay: Relay | None) -> None:
             _prove_local(server, run)
 
 
-def _prove_local(server: McpServer, run: Run) -> None:
+def _prove_local(server: McpServer, run: RunUntil) -> None:
     env = {variable["name"]: variable["value"] for variable in server.get("env", [])}
     started, output = run(f"exec {shlex.join(server['command'])}", _HELLO + b"\n", _WELCOME, env, START_TIMEOUT)
     if not started:

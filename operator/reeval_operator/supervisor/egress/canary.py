@@ -8,12 +8,12 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.sockets import connect, stream_to
 
-PATIENCE = 10.0  # a new pod is briefly unrestricted
+POLICY_WAIT = 10.0  # a new pod is briefly unrestricted
 
 
 def prove_isolation(gateway: str) -> None:
     open_for = 0.0
-    while open_for < PATIENCE:
+    while open_for < POLICY_WAIT:
         began = time.monotonic()
         try:
             if not _canary_answers(gateway, 0.005) and _is_fenced(gateway):

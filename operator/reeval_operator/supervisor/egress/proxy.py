@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MOST_HOSTS = 1000
 MOST_TUNNELS = 256
-PATIENCE = 300.0
+GATEWAY_WAIT = 300.0
 _LONGEST_HEAD = 1 << 16
 _REFUSED = f"\r\n{pod_layout.REFUSED_HEADER}:".encode()
 
@@ -84,7 +84,7 @@ class Proxy:
         with suppress(OSError):
             return connect(address, pod_layout.PROXY_PORT)
         with self._clock.stopped():
-            deadline = time.monotonic() + PATIENCE
+            deadline = time.monotonic() + GATEWAY_WAIT
             while time.monotonic() < deadline:
                 time.sleep(0.5)
                 with suppress(OSError):

@@ -12,12 +12,12 @@ from reeval_operator.supervisor.sandbox import files
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Layer
-    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.operator_client import OperatorClient
 
 _TAR = ("tar", "--use-compress-program=zstd -1")
 
 
-def restore(link: Link, blob: str, folder: str) -> None:
+def restore(link: OperatorClient, blob: str, folder: str) -> None:
     """Unpacks a tree, snapshot or harness. Only for a place that nothing else has touched."""
     path = link.download(blob)
     # The volumes' own folders belong to root, and keep their modes. A record is as much as a pipe holds.
@@ -40,7 +40,7 @@ def pack(folder: str, members: list[str]) -> str:
     return path
 
 
-def lay(link: Link, layers: list[Layer]) -> None:
+def lay(link: OperatorClient, layers: list[Layer]) -> None:
     """Writes layers over whatever is there. Raises OSError."""
     for layer in layers:
         target = files.locate(layer["path"])

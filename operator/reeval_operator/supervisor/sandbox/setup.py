@@ -17,10 +17,10 @@ from reeval_operator.supervisor.sockets import port_is_open
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import SetupCommand, SetupRun, Variable
-    from reeval_operator.supervisor.operator_client import Link
+    from reeval_operator.supervisor.operator_client import OperatorClient
     from reeval_operator.supervisor.sandbox.containers import Sandbox
 
-SERVICE_PATIENCE = 120.0
+SERVICE_TIMEOUT = 120.0
 
 
 class Setup:
@@ -51,7 +51,7 @@ class Setup:
             step = f'setup step {number}/{len(commands)} "{shown}" in environment {command["environment"]}'
             raise InfraError("SetupFailed", f"{step} {how} (see setup.log){sandbox.tail(output.text())}")
 
-    def publish(self, link: Link, what: str) -> tuple[str | None, str]:
+    def publish(self, link: OperatorClient, what: str) -> tuple[str | None, str]:
         """The blob, or why there is none."""
         if what == "auto" and self._sandbox.checks.is_busy():
             return None, "setup left a process running"
@@ -65,7 +65,7 @@ class Setup:
                 raise
             return None, str(error).strip()
 
-    def _snapshot(self, link: Link, what: str) -> tuple[str | None, str]:
+    def _snapshot(self, link: OperatorClient, what: str) -> tuple[str | None, str]:
         began = time.monotonic()
         path = layers.pack(
             "/", [f"{volume[1:]}/{name}" for volume in pod_layout.VOLUMES for name in os.listdir(volume)]
@@ -77,11 +77,11 @@ class Setup:
 
 
 def wait_for_services(ports: dict[str, int]) -> None:
-    deadline = time.monotonic() + SERVICE_PATIENCE
+    deadline = time.monotonic() + SERVICE_TIMEOUT
     for name, port in ports.items():
         while not port_is_open(port):
             if time.monotonic() > deadline:
-                message = f"service {name} did not open port {port} in {spell(SERVICE_PATIENCE)}; check its `port`"
+                message = f"service {name} did not open port {port} in {spell(SERVICE_TIMEOUT)}; check its `port`"
                 raise InfraError("ServiceFailed", message)
             time.sleep(0.05)
 

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from reeval_cli.progress import live, tail
 from reeval_cli.progress.watching import watch
-from reeval_cli.records.source import Run
+from reeval_cli.records.source import RunReader
 from tests.support.records import HOSTILE, hostile_record, make_evidence, make_record
 from tests.support.records_cli import assert_inert
 

@@ -36,7 +36,7 @@ SERVICE = {"name": "db", "image": "db", "user": 999, "port": 1, "args": ["$(HOME
 def manifest(environment=None, install=None, run=None, **settings):
     work = Work(frozen(None, {"env": environment or {}}, environment="env", **run or {}), "arm64")
     job = specs.job_for(work.attempts[0], work, dict.fromkeys(work.builds, install))
-    place = pods.Place("fd00::1", "fd00::2", "arm64", [])
+    place = pods.Cluster("fd00::1", "fd00::2", "arm64", [])
     return pods.manifest(RUN, "a.1", job, "token", Settings.model_validate(SETTINGS | settings), place)
 
 

@@ -17,7 +17,7 @@ from reeval_operator.providers.meter import Meter
 from reeval_operator.supervisor.egress.relay import gateway_client
 from reeval_operator.supervisor.egress.relay.blame import Trust
 from reeval_operator.supervisor.egress.relay.gateway_client import Answer, Request
-from reeval_operator.supervisor.egress.relay.retry import Patience, fault
+from reeval_operator.supervisor.egress.relay.retry import Retrier, fault
 from reeval_operator.supervisor.egress.relay.server import Client, Server
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Relay:
         self._gateway = (gateway_host, gateway_port)
         self._route = agent["route"]
         self._mcp = {f"/mcp/{server['name']}": server["route"] for server in agent["mcp"] if "route" in server}
-        self._patience = Patience(stopped)
+        self._retrier = Retrier(stopped)
         self._on_fault = on_fault
         self._trust = Trust(self._route["model"] if self._route else "")
 
@@ -65,7 +65,7 @@ class Relay:
                 self.excuse = None
             return answer
 
-        return self._patience.outlast(once, lambda failure: failure.passing, gone)
+        return self._retrier.outlast(once, lambda failure: failure.passing, gone)
 
     def count(self, meter: Meter, route: ModelRoute, model: str, by: Literal["agent", "judge"]) -> None:
         if any(meter.tokens.values()):
@@ -92,7 +92,7 @@ class Relay:
 
     def _serve_mcp(self, route: Route, request: Request, client: Client) -> None:
         """A server's own errors are part of what is evaluated, so only the gateway's outages are waited out."""
-        answer = self._patience.outlast(
+        answer = self._retrier.outlast(
             lambda: self.send_once(route, request),
             lambda failure: failure.reason == "GatewayUnavailable",
             client.gone,

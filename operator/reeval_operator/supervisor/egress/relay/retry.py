@@ -29,7 +29,7 @@ def fault(failure: Failure, host: str, model: str) -> InfraError:
     return InfraError(failure.reason, f"{model} at {host}: {failure.detail.rstrip('.')}{fix}", transient=transient)
 
 
-class Patience:
+class Retrier:
     def __init__(self, stopped: Callable[[], AbstractContextManager[None]]) -> None:
         self._stopped = stopped
         self._cap = float(os.environ.get("REEVAL_PROVIDER_PATIENCE") or 300)
