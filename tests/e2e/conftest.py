@@ -3,8 +3,9 @@ import os
 import pytest
 
 from tests.support.cluster import Release
+from tests.support.npm_server import REGISTRY
 
-VALUES = {"npmRegistry": "http://npm.test:4873", "providerPatience": "6s", "schedulingPatience": "5s"}
+VALUES = {"npmRegistry": REGISTRY, "providerPatience": "6s", "schedulingPatience": "5s"}
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,7 @@ from tests.support import mcp_server
 from tests.support import model_server_tour as tour
 from tests.support.agents import SAYS_HELLO, SEALED, Lab, by_cell, fault_of, hello
 from tests.support.model_server import Call, Fail, Say
+from tests.support.npm_server import REGISTRY
 
 pytestmark = pytest.mark.soak
 
@@ -153,7 +154,7 @@ def test_a_plugin_without_its_manifest_is_an_infra_error(lab):
 
 def test_a_preinstalled_harness_runs_and_its_version_is_recorded(lab):
     gemini = harnesses.load("gemini")
-    install = f"npm install --global --ignore-scripts --registry http://npm.test:4873 {gemini.package}@{gemini.version}"
+    install = f"npm install --global --ignore-scripts --registry {REGISTRY} {gemini.package}@{gemini.version}"
     environment = {"setup": [install], "egress": {"mode": "allowlist", "allow": ["npm.test"]}}
     results = on_each(lab, lambda _: hello, environment=environment, kinds=["gemini"], harness={"preinstalled": True})
     assert not unpassed(results) and results["gemini"][0]["harnessVersion"] == gemini.version

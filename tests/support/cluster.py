@@ -58,6 +58,7 @@ class Release:
         """With the throwaway release's image and values, in a namespace that enforces `restricted`."""
         self.make_namespace({"pod-security.kubernetes.io/enforce": "restricted"})
         given = json.loads(call("helm", "get", "values", "reeval", "-n", "default", "-o", "json").stdout)
+        given |= json.loads(os.environ.get("REEVAL_TEST_VALUES", "{}"))
         given |= values | {"sandbox": given["sandbox"] | values.get("sandbox", {})}
         options = ("--install", "--reset-values", "--force-conflicts", "--skip-crds", "--wait", "--values=-")
         self.helm("upgrade", "reeval", ROOT / "charts/reeval", *options, stdin=json.dumps(given))

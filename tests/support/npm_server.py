@@ -4,6 +4,7 @@
 """
 
 import json
+import os
 import platform
 import subprocess
 import tarfile
@@ -15,7 +16,8 @@ from reeval_operator import harnesses
 from reeval_operator.harnesses.opencode import RIPGREP
 from tests.support.model_server import Handler, Served
 
-PORT = 4873
+PORT = int(os.environ.get("REEVAL_TEST_NPM_PORT", 4873))
+REGISTRY = f"http://npm.test:{PORT}"
 FOLDER = Path.home() / ".cache/reeval-tests/npm"
 
 _HARNESSES = [harnesses.load(kind) for kind in harnesses.KINDS]

@@ -104,6 +104,7 @@ class Spec(TypedDict):
     caseEnv: dict[str, str]  # for turns and checks, but not setup, which all cases share
     agent: Agent | None
     judge: ModelRoute | None
+    tryJudge: bool  # it has not answered in this run yet, so it is asked a question before the agent starts
     steps: list[Step]
     timeout: float
 
@@ -138,12 +139,26 @@ class ModelCall(TypedDict):
     output: int
     cacheRead: int
     cacheWrite: int
+    cacheWriteHour: NotRequired[int]  # the part of `cacheWrite` that is kept for an hour, which costs more
+    served: NotRequired[str]  # the model that the answer names; `model` is the one that the request named
+    estimated: NotRequired[bool]  # the answer was cut before the provider had given its final counts
 
 
 class Check(TypedDict):
     name: str
     status: Literal["pass", "fail", "error"]  # `error`: it could not be evaluated, and passes neither way
     message: str
+    unavailable: NotRequired[bool]  # it names a skill or an MCP tool that this attempt's agent was not given
+
+
+class Arrival(TypedDict):
+    """What the model's requests show of something that the environment gave the agent."""
+
+    kind: Literal["rules", "skill", "tool"]
+    name: str  # empty for rules
+    server: NotRequired[str]  # of an MCP tool
+    offered: bool  # a request named it
+    loaded: bool  # a request held its text: the rules, a skill's body, or a tool's description
 
 
 class Change(TypedDict):
@@ -169,6 +184,7 @@ class Fault(TypedDict):
 
     reason: str  # one CamelCase word, such as `SetupFailed` or `KeyRefused`
     transient: bool  # worth a replacement
+    ofJudge: NotRequired[bool]  # it was the judge's model or key, not the agent's
 
 
 class Summary(TypedDict):
@@ -182,6 +198,8 @@ class Summary(TypedDict):
     setup: NotRequired[list[SetupRun]]
     toolCalls: NotRequired[int]
     harnessVersion: NotRequired[str]
+    models: NotRequired[list[str]]  # those that answered the agent, as the provider names them
+    arrivals: NotRequired[list[Arrival]]
     throttled: NotRequired[int]  # how many 429s the provider answered
     published: NotRequired[str]  # the blob that a setup pod made
 

@@ -194,7 +194,9 @@ class Try(TypedDict):
     summary: Summary
     agent: NotRequired[Usage]
     total: NotRequired[Usage]  # with the judge's
+    estimated: NotRequired[bool]  # some of its tokens are, as an answer was cut
     imageID: NotRequired[str]
+    order: NotRequired[int]  # among the run's tries, by when they ended
 
 
 class AttemptRecord(Summary):
@@ -206,6 +208,7 @@ class AttemptRecord(Summary):
     tries: int
     tokens: NotRequired[Tokens]  # the agent's, in the last try
     usd: NotRequired[float]
+    estimated: NotRequired[bool]  # some of its tokens are, as an answer was cut
     imageID: NotRequired[str]
     setupBy: NotRequired[str]  # the try of the setup pod that worked for it
 
@@ -226,6 +229,13 @@ class Fingerprint(TypedDict):
     eval: str
     cell: str
     parts: dict[str, str]  # tree, environment, image, harness, checks; and imageID, where a pod showed it in time
+
+
+class GitSource(TypedDict):
+    """A git source of files, rules, skills, plugins or cases, and the commit that the run took it from."""
+
+    source: str
+    commit: str
 
 
 class Overview(TypedDict):
@@ -249,6 +259,7 @@ class Overview(TypedDict):
 class Record(Overview):
     fingerprints: list[Fingerprint]
     models: dict[str, str]  # by harness id
+    sources: NotRequired[list[GitSource]]
     attempts: list[AttemptRecord]  # those that have ended, in plan order
     running: list[RunningAttempt]
 

@@ -39,6 +39,7 @@ class Job:
     prepared: Prepared
     snapshot: str | None = None
     install: str | None = None
+    try_judge: bool = True
 
     @property
     def runs_setup(self) -> bool:
@@ -61,7 +62,7 @@ def job_for(item: Attempt | Build, work: Work, published: Mapping[str, str]) -> 
         return Job(item, item.prepared)
     snapshot, install = work.snapshot_of(item.cell.environment), work.install_of(item.cell)
     blobs = [published.get(build.id) if build else None for build in (snapshot, install)]
-    return Job(item, work.prepared[item.cell.environment.name], *blobs)
+    return Job(item, work.prepared[item.cell.environment.name], blobs[0], blobs[1])
 
 
 def spec_for(job: Job, work: Work, access: Access) -> Spec:
@@ -87,6 +88,7 @@ def spec_for(job: Job, work: Work, access: Access) -> Spec:
         "caseEnv": {},
         "agent": None,
         "judge": None,
+        "tryJudge": job.try_judge,
         "steps": [],
         "timeout": 0,
     }

@@ -48,7 +48,7 @@ def ask(
         if ruling := verdict(said):
             return ruling
     message = f"the judge {route['model']} twice gave no yes or no; try another model. It said: {said[:300]!r}"
-    raise InfraError("JudgeMalformed", message, transient=True)
+    raise InfraError("JudgeMalformed", message)
 
 
 def material(transcript: list[Event], patch: str, show_transcript: bool) -> str:

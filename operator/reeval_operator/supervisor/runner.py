@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from reeval_operator.contracts import pod_layout
+from reeval_operator.contracts import faults, pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.agent.conversation import Conversation
@@ -57,6 +57,10 @@ class Runner:
         summary["setup"] = self._setup.runs
         summary["toolCalls"] = conversation.tool_calls
         summary["throttled"] = conversation.relay.throttled if conversation.relay else 0
+        if arrivals := conversation.arrivals():
+            summary["arrivals"] = arrivals
+        if models := conversation.models():
+            summary["models"] = models
         if conversation.version:
             summary["harnessVersion"] = conversation.version
         return {"summary": summary, "evidence": evidence}
@@ -69,14 +73,14 @@ class Runner:
                 return {"outcome": "pass", "message": reason, "published": blob or ""}
             self._take_steps()
         except InfraError as fault:
-            return _infra_error(fault)
+            return faults.summary_of(fault)
         except (Failed, TooLarge, ShellGone) as error:
             message = str(error)
             if isinstance(error, ShellGone):
                 message = f"the {error} container ended"
                 time.sleep(3)  # so that the pod's status can tell the operator why
             if not self._conversation.turn and not isinstance(error, Failed):
-                return _infra_error(InfraError("SandboxBroken", f"{message} before the first turn"))
+                return faults.summary("SandboxBroken", f"{message} before the first turn")
             return {"outcome": "fail", "message": message}
         if failed := [check for check in self._checks.results if check["status"] != "pass"]:
             return {"outcome": "fail", "message": failed[0]["message"]}
@@ -228,11 +232,3 @@ class Runner:
                         {"phase": state[0], "events": events, "offset": held, "calls": calls, "throttled": throttled}
                     )
                     reported, quiet = state, 0
-
-
-def _infra_error(fault: InfraError) -> Summary:
-    return {
-        "outcome": "infra-error",
-        "message": str(fault),
-        "fault": {"reason": fault.reason, "transient": fault.transient},
-    }

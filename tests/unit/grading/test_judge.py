@@ -9,6 +9,7 @@ from reeval_operator.supervisor import judge
 from reeval_operator.supervisor.egress.relay import Relay
 from tests.support.model_server import TOKENS, Fail, ModelServer, Say
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
+from tests.support.reasons import is_replaced
 
 TRANSCRIPT = [
     {"type": "prompt", "text": "Add a button."},
@@ -46,7 +47,7 @@ def test_no_clear_answer_is_an_infra_error(monkeypatch, reply, reason, transient
     monkeypatch.setenv("REEVAL_PROVIDER_PATIENCE", "0.1")
     with pytest.raises(InfraError, match="the judge m1") as raised:
         ask(reply)
-    assert (raised.value.reason, raised.value.transient) == (reason, transient)
+    assert (raised.value.reason, is_replaced(raised.value)) == (reason, transient)
 
 
 def test_the_agents_text_stays_in_its_field_and_the_transcript_is_optional():

@@ -242,7 +242,7 @@ def test_a_model_names_its_protocol_where_the_harness_speaks_several():
 def test_the_supervisors_parts_import_nothing_slow():
     modules = [f"harnesses.{kind.replace('-', '_')}" for kind in harnesses.KINDS] + [
         "supervisor.judge",
-        "supervisor.mcp",
+        "supervisor.agent.mcp",
     ]
     code = "".join(f"import reeval_operator.{module}\n" for module in modules) + "import sys; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -18,8 +18,8 @@ PRIVATE = ["10.2.0.1", "172.31.0.1", "192.168.0.1", "100.64.0.1", "198.51.100.1"
 PUBLIC = ["11.0.0.1", "172.32.0.1", "2600::1", "::ffff:11.0.0.1", "64:ff9b::11.0.0.1"]
 
 
-def disguised(addresses):
-    return addresses + [prefix + one for one in addresses if ":" not in one for prefix in ("::ffff:", "64:ff9b::")]
+def disguised(plain):
+    return plain + [prefix + one for one in plain if ":" not in one for prefix in ("::ffff:", "64:ff9b::")]
 
 
 def test_public_addresses_are_permitted_and_private_ones_only_when_listed():
@@ -61,11 +61,11 @@ def test_a_policys_holes_agree_with_the_proxys_rule(network, private):
         assert any(address in hole for hole in holes) == (in_ipv6_form or not addresses.permits(str(address), private))
 
 
-def routed(monkeypatch, addresses, proxied=False):
+def routed(monkeypatch, found, proxied=False):
     def lookup(*_, **__):
-        if not addresses:
+        if not found:
             raise socket.gaierror
-        return [(0, 0, 0, "", (str(ip_address(address)), 80)) for address in addresses]
+        return [(0, 0, 0, "", (str(ip_address(address)), 80)) for address in found]
 
     monkeypatch.setattr(socket, "getaddrinfo", lookup)
     return asyncio.run(addresses.route("name.test", 80, LISTED, proxied))

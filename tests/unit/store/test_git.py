@@ -17,7 +17,7 @@ from reeval_operator.plan.sources import want_workspace
 from reeval_operator.store import git_access
 from reeval_operator.store.cache import Cache
 from reeval_operator.store.forms import Shaper
-from reeval_operator.store.git import Remote
+from reeval_operator.store.git import GitServer
 from tests.support.egress import certificate, gateway_proxy, token
 from tests.support.model_server_gateway import loopback_is_reachable
 from tests.support.repositories import SUBMODULE, TOKEN, Host, executable, git, link
@@ -63,7 +63,7 @@ def prepare(tmp_path, monkeypatch):
         source = Workspace.model_validate({"repo": repo} | fields | ({"token": SECRET} if credential else {}))
         with ExitStack() as closing:
             access = git_access.environment(source, credential, "127.0.0.1", token(), tmp_path / "known", extra_ca)
-            remote = Remote(source, source.url, closing.enter_context(access), cache.scratch)
+            remote = GitServer(source, source.url, closing.enter_context(access), cache.scratch)
             fetched = closing.enter_context(remote.fetch(remote.resolve()))
             look()
             origin = {"blob": cache.put(fetched.entries), "commit": fetched.commit, "tree": fetched.tree}

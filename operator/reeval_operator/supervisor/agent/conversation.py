@@ -13,7 +13,7 @@ from reeval_operator.supervisor.sandbox.containers import value_of
 from reeval_operator.supervisor.sandbox.shell import BUSYBOX
 
 if TYPE_CHECKING:
-    from reeval_operator.contracts.attempt import Agent, Event, ModelCall, Spec
+    from reeval_operator.contracts.attempt import Agent, Arrival, Event, ModelCall, Spec
     from reeval_operator.supervisor.egress.relay import Relay
     from reeval_operator.supervisor.operator_client import OperatorClient
     from reeval_operator.supervisor.sandbox.containers import Sandbox
@@ -41,6 +41,14 @@ class Conversation:
     @property
     def tool_calls(self) -> int:
         return sum(event["type"] == "tool" for event in self.transcript.events)
+
+    def arrivals(self) -> list[Arrival]:
+        """What the model's requests so far show of the rules, skills and MCP tools."""
+        return []
+
+    def models(self) -> list[str]:
+        """The models that have answered the agent."""
+        return sorted({call.get("served", call["model"]) for call in self.calls if call["by"] == "agent"})
 
     def open(self, spec: Spec, agent: Agent, link: OperatorClient) -> None:
         """Writes the harness's files, and proves that it and its MCP servers start."""
@@ -88,10 +96,10 @@ class Conversation:
         self._add({"type": "turn-end"})
         sandbox.raise_fault()
         if not in_time:
-            self._raise_if_blameless("it timed out", transient=True)
+            self._raise_if_blameless("HarnessStalled", "it timed out")
             raise TimeoutError
         if trouble := self._trouble(process):
-            self._raise_if_blameless(trouble, transient=False)
+            self._raise_if_blameless("HarnessFailed", trouble)
         return trouble
 
     def _trouble(self, process: Process) -> str | None:
@@ -103,13 +111,13 @@ class Conversation:
             return f"the agent {ending} in turn {self.turn}{sandbox.tail(self.stderr.text())}"
         return None
 
-    def _raise_if_blameless(self, trouble: str, *, transient: bool) -> None:
+    def _raise_if_blameless(self, reason: str, trouble: str) -> None:
         """A CLI acts only on its model's word, so until the first answer there is no agent to fail."""
         if self.relay and self.relay.excuse:
             raise self.relay.excuse
         if self.relay and self._harness.speaks_events and not self.relay.answered:
             message = f"{self._harness.agent['kind']} never had an answer from its model: {trouble}"
-            raise InfraError("HarnessFailed", message, transient=transient)
+            raise InfraError(reason, message)
 
     def _env(self) -> dict[str, str]:
         return self._sandbox.env("agent") | self._harness.env()

@@ -70,9 +70,8 @@ def _prove_remote(name: str, route: Route, relay: Relay) -> None:
     if answer.failure or _WELCOME not in said:
         cause = answer.failure.detail if answer.failure else said[:300].decode(errors="replace")
         raise InfraError(
-            "McpFailed",
+            "McpUnavailable" if answer.failure and answer.failure.passing else "McpFailed",
             f"the MCP server {name} at {route['host']} did not start a session; check its `url` and `headers`: {cause}",
-            transient=bool(answer.failure and answer.failure.passing),
         )
     if session := answer.headers.get("mcp-session-id"):
         relay.send_once(

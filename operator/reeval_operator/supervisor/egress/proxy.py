@@ -89,7 +89,7 @@ class Proxy:
                 time.sleep(0.5)
                 with suppress(OSError):
                     return connect(address, pod_layout.PROXY_PORT)
-        self._on_fault(InfraError("GatewayUnavailable", "the gateway could not be reached", transient=True))
+        self._on_fault(InfraError("GatewayUnavailable", "the gateway could not be reached"))
         raise ConnectionError
 
     def _note_asked(self, host: str) -> None:

@@ -71,7 +71,7 @@ def followed(monkeypatch, records, lengths):
     monkeypatch.setattr(tail, "POLL_SECONDS", 0)
     whole = make_evidence(HOSTILE)
     evidence = (whole | {"transcript": whole["transcript"][:length]} for length in lengths)
-    run = Run("run", iter(records).__next__, None, lambda _: next(evidence), None, live=True)
+    run = RunReader("run", iter(records).__next__, None, lambda _: next(evidence), None, live=True)
     return "\n".join(line for lines in tail.attempt_lines(run, None, follow=True, verbose=False) for line in lines)
 
 

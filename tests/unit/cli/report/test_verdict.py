@@ -15,7 +15,8 @@ from tests.support.records import hostile_record, make_record
 from tests.support.records_cli import assert_inert
 
 FINISH = """
-from reeval_cli.report import finish, progress
+from reeval_cli.progress import watching as progress
+from reeval_cli.report import finish
 from reeval_cli import records
 from tests.support.records import make_record
 finish(progress.watch(iter([make_record()]), verbose=False), as_json=False, verbose=False)

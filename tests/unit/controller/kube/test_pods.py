@@ -87,7 +87,7 @@ def test_a_default_gives_way(own, both):
 def pod_with(container="agent", state=None, **status):
     statuses = [{"name": container, "image": "app:1", "imageID": "app@sha256:b", "state": state or {}}]
     spec = {"containers": [{"name": container, "resources": SIZES}]}
-    return {"metadata": {}, "spec": spec, "status": {"containerStatuses": statuses, **conditions}}
+    return {"metadata": {}, "spec": spec, "status": {"containerStatuses": statuses, **status}}
 
 
 OOM = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}

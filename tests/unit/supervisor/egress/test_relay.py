@@ -18,6 +18,7 @@ from tests.support import mcp_server
 from tests.support.model_server import KEY, TOKENS, Fail, ModelServer, Say
 from tests.support.model_server_fuzz import garbled
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
+from tests.support.reasons import is_replaced
 
 PATHS = {
     "/v1/messages": "anthropic",
@@ -58,7 +59,7 @@ class Rig:
 
     @property
     def reasons(self):
-        return [(fault.reason, fault.transient) for fault in self.faults]
+        return [(fault.reason, is_replaced(fault)) for fault in self.faults]
 
 
 @pytest.fixture
@@ -225,7 +226,7 @@ def test_a_broken_stream_excuses_the_harness_until_one_succeeds(rig, how):
             it.ask()
     else:
         it.ask()
-    assert it.relay.excuse.transient and not it.faults
+    assert is_replaced(it.relay.excuse) and not it.faults
     it.ask()
     assert it.relay.excuse is None
 
@@ -233,7 +234,7 @@ def test_a_broken_stream_excuses_the_harness_until_one_succeeds(rig, how):
 def test_a_rejection_excuses_the_harness_only_before_the_first_answer(rig):
     it = rig(in_turn(Fail(400, "no such effort"), Say("hello"), Fail(400, "prompt is too long")))
     it.ask()
-    assert "no such effort" in str(it.relay.excuse) and not it.relay.excuse.transient
+    assert "no such effort" in str(it.relay.excuse) and not is_replaced(it.relay.excuse)
     it.ask(), it.ask()
     assert it.relay.excuse is None and not it.faults
 
@@ -276,4 +277,4 @@ def test_a_remote_mcp_server_gets_its_headers_at_its_own_url_only(rig):
 def test_a_remote_mcp_server_that_refuses_us_is_a_fault_that_hides_the_header(rig):
     with mcp_server.McpServer() as server, pytest.raises(InfraError, match=r"docs .* 401 Bearer \*\*\*") as raised:
         mcp.prove([remote(server, "Bearer another-made-up-token")], None, rig().relay)
-    assert (raised.value.reason, raised.value.transient) == ("McpFailed", False)
+    assert (raised.value.reason, is_replaced(raised.value)) == ("McpFailed", False)

@@ -38,6 +38,8 @@ class Relay:
         self.throttled = 0
         self.answered = False  # by the agent's model, even once
         self.excuse: InfraError | None = None  # if the harness ends its turn in error, this is why, and not its fault
+        # Told of each model request that the provider accepts, with its model and whether the harness itself sent it.
+        self.on_accepted: Callable[[Request, str, bool], None] = lambda *_: None
         self._gateway = (gateway_host, gateway_port)
         self._route = agent["route"]
         self._mcp = {f"/mcp/{server['name']}": server["route"] for server in agent["mcp"] if "route" in server}
@@ -120,6 +122,7 @@ class Relay:
             return client.answer(answer)
         self.answered = True
         self._trust.answered(request, model)
+        self.on_accepted(request, model, trusted)
         meter = Meter(provider, streamed=answer.streamed, hide_usage=hide_usage)
         with closing(self._metered(answer, meter, route, model, trusted)) as chunks:
             return client.answer(answer, chunks)

@@ -25,8 +25,8 @@ _FIXES = {
 
 def fault(failure: Failure, host: str, model: str) -> InfraError:
     fix = f"; {_FIXES[failure.reason]}" if failure.reason in _FIXES else ""
-    transient = failure.passing or failure.reason == "RouteExpired"
-    return InfraError(failure.reason, f"{model} at {host}: {failure.detail.rstrip('.')}{fix}", transient=transient)
+
+    return InfraError(failure.reason, f"{model} at {host}: {failure.detail.rstrip('.')}{fix}")
 
 
 class Retrier:

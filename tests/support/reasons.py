@@ -1,0 +1,7 @@
+"""What the table of faults says of an error."""
+
+from reeval_operator.contracts import faults
+
+
+def is_replaced(error):
+    return faults.rule(error.reason).replaced != "never"
