@@ -115,7 +115,7 @@ class _Model(Handler):
         reply = self.server.script(request) if request.key == self.server.key else wire.refused_key(api, request.key)
         if isinstance(reply, Fail):
             return self.send_json(reply.status, wire.error(api, reply), reply.headers)
-        whole, events = getattr(wire, api)(reply, request.model)
+        whole, events = getattr(wire, api)(reply, reply.model or request.model)
         if not request.body.get("stream") and "alt=sse" not in request.path:
             return self.send_json(200, whole)
         if api == "chat" and not request.body.get("stream_options", {}).get("include_usage"):

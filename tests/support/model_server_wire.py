@@ -12,6 +12,7 @@ class Say:
     text: str
     pause: float = 0  # between the first event of the stream and the rest
     breaks: str | None = None  # after the first event, "cut" drops the connection and "error" sends an error event
+    model: str | None = None  # the model that answers, if it is not the one that was asked
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Call:
     arguments: dict | str  # a string is for one of Codex's free-form tools
     namespace: str | None = None
     id: str = field(default_factory=lambda: f"call_{uuid4().hex}")
+    model: str | None = None
 
 
 @dataclass
