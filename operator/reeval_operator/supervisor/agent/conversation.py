@@ -46,6 +46,10 @@ class Conversation:
         """What the model's requests so far show of the rules, skills and MCP tools."""
         return []
 
+    def skills_loaded(self) -> set[str]:
+        """Every name of each skill whose text has reached the model."""
+        return {event["skill"] for event in self.transcript.events if "skill" in event}
+
     def models(self) -> list[str]:
         """The models that have answered the agent."""
         return sorted({call.get("served", call["model"]) for call in self.calls if call["by"] == "agent"})
