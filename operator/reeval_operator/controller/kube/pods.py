@@ -1,5 +1,6 @@
 """The pod of one try. Pure."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kubernetes.utils.quantity import parse_quantity
@@ -19,8 +20,9 @@ TRY_LABEL = "reeval.dev/try"
 SELECTOR = f"{pod_layout.NAME_LABEL}=reeval,{pod_layout.COMPONENT_LABEL}=attempt"
 SANDBOXES = ("agent", "checks")
 
-_PASSWD = "reeval.dev/passwd"
+_ACCOUNT_FILES = ("passwd", "group")
 _VOLUMES = dict(zip(("workspace", "home", "tmp"), pod_layout.VOLUMES, strict=True))
+_SHM = {"name": "shm", "mountPath": "/dev/shm"}
 _RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 _SHELL = (
     f"until [ -p {pod_layout.CONTROL}/commands ]; do sleep 0.02; done 2>/dev/null; "
@@ -89,15 +91,19 @@ def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, pl
         "volumes": [
             *({"name": name, **sized} for name in _VOLUMES),
             *({"name": name, "emptyDir": {}} for name in ("scratch", *sandboxes)),
+            _shared_memory(overlay(settings.sandbox.resources, sandbox.resources)["limits"].get("memory")),
         ],
     }
     if job.prepared.egress.mode != "allow-all":  # a lookup then fails at once, rather than after its timeouts
         spec |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
     if uid is not None:  # where the cluster assigns the uid, it adds the passwd entry too
         spec["securityContext"] |= {"runAsUser": uid, "runAsGroup": uid}
-        metadata["annotations"][_PASSWD] = _passwd(uid)
-        item = {"path": "passwd", "fieldRef": {"fieldPath": f"metadata.annotations['{_PASSWD}']"}}
-        spec["volumes"].append({"name": "passwd", "downwardAPI": {"items": [item]}})
+        metadata["annotations"] |= {f"reeval.dev/{name}": text for name, text in _accounts(uid).items()}
+        items = [
+            {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['reeval.dev/{name}']"}}
+            for name in _ACCOUNT_FILES
+        ]
+        spec["volumes"].append({"name": "accounts", "downwardAPI": {"items": items}})
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
@@ -107,9 +113,22 @@ def operator_of(pod: Object) -> str:
     return str(next(variable["value"] for variable in supervisor["env"] if variable["name"] == "REEVAL_OPERATOR"))
 
 
-def _passwd(uid: int) -> str:
-    own = f"reeval:x:{uid}:{uid}::{pod_layout.HOME}:/bin/sh"
-    return f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n{own}\n"
+def _accounts(uid: int) -> dict[str, str]:
+    """Git takes the full name in `passwd` as the author's where nothing else gives one."""
+    own = f"reeval:x:{uid}:{uid}:reeval:{pod_layout.HOME}:/bin/sh"
+    return {
+        "passwd": f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n{own}\n",
+        "group": f"root:x:0:\ntty:x:5:\nnogroup:x:65534:\nreeval:x:{uid}:\n",
+    }
+
+
+def _shared_memory(memory_limit: str | None) -> Object:
+    """/dev/shm holds half of the sandbox's memory, as on a Linux machine. A pod's own holds only 64 MB."""
+    volume = {"medium": "Memory"}
+    if memory_limit:
+        with suppress(ValueError):  # the API server names a bad quantity
+            volume["sizeLimit"] = str(int(parse_quantity(memory_limit)) // 2)
+    return {"name": _SHM["name"], "emptyDir": volume}
 
 
 def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, place: Cluster) -> Object:
@@ -128,7 +147,7 @@ def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Sett
             *(_from_secret(name, ref) for name, ref in secrets.items()),
         ],
         "resources": settings.supervisor_resources.to_json(),
-        "volumeMounts": [{"name": name, "mountPath": path} for name, path in mounts.items()],
+        "volumeMounts": [*({"name": name, "mountPath": path} for name, path in mounts.items()), _SHM],
         "securityContext": _RESTRICTED | {"readOnlyRootFilesystem": True},
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
@@ -140,9 +159,12 @@ def _sandbox(name: str, job: Job, settings: Settings) -> Object:
         limits = {kind: most for kind, most in resources["limits"].items() if kind in ("cpu", "memory")}
         resources = {"requests": {"cpu": "1m", "memory": "1Mi"}, "limits": limits}
     mounts: list[Object] = [{"name": volume, "mountPath": path} for volume, path in _VOLUMES.items()]
-    mounts.append({"name": name, "mountPath": pod_layout.CONTROL, "readOnly": True})
+    mounts += [_SHM, {"name": name, "mountPath": pod_layout.CONTROL, "readOnly": True}]
     if settings.sandbox.uid is not None:
-        mounts.append({"name": "passwd", "mountPath": "/etc/passwd", "subPath": "passwd", "readOnly": True})
+        mounts += [
+            {"name": "accounts", "mountPath": f"/etc/{file}", "subPath": file, "readOnly": True}
+            for file in _ACCOUNT_FILES
+        ]
     return {
         "name": name,
         "image": job.prepared.image,
@@ -164,6 +186,7 @@ def _service(service: Service, settings: Settings) -> Object:
         "args": [_literal(word) for word in service.args],
         "env": [_variable(variable) for variable in service.env],
         "resources": overlay(settings.sandbox.resources, service.resources),
+        "volumeMounts": [_SHM],
         "securityContext": _RESTRICTED | {"runAsUser": service.user},
     }
 

@@ -57,6 +57,12 @@ def test_every_container_has_resources_and_only_the_supervisor_has_secrets():
     assert found["service-db"]["args"] == ["$$(HOME)$$$$"]
 
 
+def test_all_containers_share_a_dev_shm_of_half_the_sandboxs_memory():
+    pod = manifest({"services": [SERVICE], "setup": ["make"]})
+    assert {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(2 << 30)}} in pod["spec"]["volumes"]
+    assert all({"name": "shm", "mountPath": "/dev/shm"} in one["volumeMounts"] for one in containers(pod).values())
+
+
 def test_a_cluster_may_assign_the_uid():
     pod = manifest(sandbox=SETTINGS["sandbox"] | {"uid": None})
     assert "runAsUser" not in json.dumps(pod) and "passwd" not in json.dumps(pod)
