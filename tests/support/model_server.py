@@ -37,7 +37,7 @@ class Request:
     @property
     def key(self) -> str:
         header = {"messages": "x-api-key", "gemini": "x-goog-api-key"}.get(self.api, "authorization")
-        return self.headers.get(header, "").removeprefix("Bearer ")
+        return (self.headers.get(header) or self.headers.get("authorization", "")).removeprefix("Bearer ")
 
     @property
     def model(self) -> str:
@@ -113,31 +113,37 @@ class _Model(Handler):
         if not (api := request.api):
             return self.send_json(404, wire.error("chat", Fail(404, "no such path")))
         reply = self.server.script(request) if request.key == self.server.key else wire.refused_key(api, request.key)
-        if isinstance(reply, Fail):
+        if isinstance(reply, Fail) and not reply.inside:
             return self.send_json(reply.status, wire.error(api, reply), reply.headers)
-        whole, events = getattr(wire, api)(reply, reply.model or request.model)
+        if isinstance(reply, Fail):
+            whole, events = wire.failing(api, reply, request.model)
+        else:
+            whole, events = wire.FORMS[api](reply, reply.model or request.model)
         if not request.body.get("stream") and "alt=sse" not in request.path:
             return self.send_json(200, whole)
         if api == "chat" and not request.body.get("stream_options", {}).get("include_usage"):
-            events.pop()
+            events = [event for event in events if "usage" not in event]
         return self._stream(api, events, reply if isinstance(reply, Say) else Say(""))
 
     def _stream(self, api: str, events: list[dict], manner: Say) -> None:
         self.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        self._event(events[0])
+        self._chunk(wire.framed(api, events[0]))
         time.sleep(manner.pause)
         if manner.breaks == "cut":
             self.close_connection = True
             return
-        for event in [wire.error_event(api)] if manner.breaks else events[1:]:
-            self._event(event)
-        if api == "chat":
+        overloaded = Fail(529 if api == "messages" else 503, "Overloaded")
+        rest = {
+            None: events[1:],
+            "error": wire.failing(api, overloaded, "")[1][-1:] if manner.breaks else [],
+            "early": [],
+            "last": [] if api == "chat" else events[1:-1],
+        }[manner.breaks]
+        for event in rest:
+            self._chunk(wire.framed(api, event))
+        if api == "chat" and not manner.breaks:
             self._chunk("data: [DONE]\n\n")
         self._chunk("")
-
-    def _event(self, event: dict) -> None:
-        name = f"event: {event['type']}\n" if "type" in event else ""
-        self._chunk(f"{name}data: {json.dumps(event)}\n\n")
 
     def _chunk(self, text: str) -> None:
         self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))

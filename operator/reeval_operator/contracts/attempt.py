@@ -142,6 +142,7 @@ class ModelCall(TypedDict):
     cacheWriteHour: NotRequired[int]  # the part of `cacheWrite` that is kept for an hour, which costs more
     served: NotRequired[str]  # the model that the answer names; `model` is the one that the request named
     estimated: NotRequired[bool]  # the answer was cut before the provider had given its final counts
+    specialRate: NotRequired[bool]  # it is billed at other than list prices, as fast mode is, so its cost is unknown
 
 
 class Check(TypedDict):
@@ -149,6 +150,7 @@ class Check(TypedDict):
     status: Literal["pass", "fail", "error"]  # `error`: it could not be evaluated, and passes neither way
     message: str
     unavailable: NotRequired[bool]  # it names a skill or an MCP tool that this attempt's agent was not given
+    lackedProgram: NotRequired[bool]  # a program that its command names was not there before the first turn
 
 
 class Arrival(TypedDict):
@@ -193,6 +195,7 @@ class Summary(TypedDict):
     outcome: Outcome
     message: str
     fault: NotRequired[Fault]
+    cutShort: NotRequired[bool]  # it failed for a reason other than a check, such as a timeout
     checks: NotRequired[list[Check]]
     seconds: NotRequired[dict[str, float]]  # by phase: start, setup, agent, diff, checks, paused
     setup: NotRequired[list[SetupRun]]

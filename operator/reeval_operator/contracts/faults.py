@@ -55,6 +55,7 @@ RULES = {
     "KeyRefused": Rule("provider", "model"),
     "ProviderThrottled": Rule("provider", replaced="within retries"),
     "ProviderUnavailable": Rule("provider", replaced="within retries"),
+    "RateLimitTooLow": Rule("provider"),
     "Refused": Rule("provider"),
     "RequestRejected": Rule("provider"),
     "TlsFailed": Rule("provider"),

@@ -1,16 +1,80 @@
 """Anthropic's Messages API."""
 
-from reeval_operator.providers.base import Provider, Tokens, objects
+from dataclasses import replace
+from typing import ClassVar
+
+from reeval_operator.providers.base import Provider, objects
+from reeval_operator.providers.endings import Counts, How, Reading
 from reeval_operator.providers.loose import Json, count, mapping, mappings, prose, text
 
 # Listing the harmless tools keeps out hosted ones that do not exist yet.
 _LOCAL_TOOLS = ("custom", "bash_", "text_editor_", "computer_", "memory_", "tool_search_")
-_COUNTS = {
-    "input": "input_tokens",
-    "output": "output_tokens",
-    "cacheRead": "cache_read_input_tokens",
-    "cacheWrite": "cache_creation_input_tokens",
-}
+
+
+class Messages(Reading):
+    stops: ClassVar[dict[str, How]] = {
+        "max_tokens": "truncated",
+        "model_context_window_exceeded": "truncated",
+        "schema_enforcement_failed": "truncated",
+        "refusal": "declined",
+        "server_timeout": "failed",
+    }
+    _stop_reason = ""
+
+    def read(self, event: Json) -> None:
+        kind, delta = event.get("type"), mapping(event, "delta")
+        if kind == "content_block_delta":
+            self.written += sum(len(text(delta, part)) for part in ("text", "thinking", "partial_json"))
+        elif kind == "error" or event.get("error"):
+            self.fail(event.get("error") or event)
+        elif kind == "message_start":
+            self._read_message(mapping(event, "message"))
+        elif kind == "content_block_start" and text(event, "content_block", "type") == "fallback":
+            self.served = text(event, "content_block", "to", "model") or self.served
+        elif kind == "message_delta":
+            self._stop_reason = text(delta, "stop_reason") or self._stop_reason
+            self._read_usage(mapping(event, "usage"), final=True)
+        elif kind == "message_stop":
+            self.stop(self._stop_reason)
+        elif "content" in event:
+            self.written = len(prose(event, "content"))
+            self._read_message(event, final=True)
+            self.stop(text(event, "stop_reason"))
+
+    def _read_message(self, message: Json, *, final: bool = False) -> None:
+        self.begun = True
+        self.served = text(message, "model")
+        self._read_usage(mapping(message, "usage"), final=final)
+
+    def _read_usage(self, usage: Json, *, final: bool) -> None:
+        self.counts = _counts(usage, self.counts)
+        self.special_rate |= usage.get("speed") == "fast" or usage.get("inference_geo") == "us"
+        if iterations := mappings(usage, "iterations"):
+            self._read_iterations(iterations)
+        self.counted |= final and bool(usage)
+
+    def _read_iterations(self, iterations: list[Json]) -> None:
+        """The top-level counts leave out compactions, advisors, and models that declined before a fallback."""
+        fallback = next((text(one, "model") for one in iterations if one.get("type") == "fallback_message"), "")
+        further = []
+        for one in iterations:
+            counts, kind, model = _counts(one, Counts()), one.get("type"), text(one, "model")
+            if kind not in ("message", "fallback_message"):
+                further.append(replace(counts, model=model, served=model))
+            elif fallback and model != fallback:
+                further.append(replace(counts, served=model))
+        self.served, self.further = fallback or self.served, further
+
+
+def _counts(usage: Json, earlier: Counts) -> Counts:
+    """Counts are cumulative, and an event may leave out those that have not changed."""
+    return Counts(
+        input=count(usage, "input_tokens") or earlier.input,
+        output=count(usage, "output_tokens") or earlier.output,
+        cache_read=count(usage, "cache_read_input_tokens") or earlier.cache_read,
+        cache_write=count(usage, "cache_creation_input_tokens") or earlier.cache_write,
+        cache_write_hour=count(usage, "cache_creation", "ephemeral_1h_input_tokens") or earlier.cache_write_hour,
+    )
 
 
 class Anthropic(Provider):
@@ -22,18 +86,19 @@ class Anthropic(Provider):
         return {"x-api-key": key}
 
     def web_use(self, request: Json) -> str | None:
-        for tool in mappings(request, "tools"):
-            if not (kind := text(tool, "type") or "custom").startswith(_LOCAL_TOOLS):
-                return f"the tool {kind}"
         if request.get("mcp_servers"):
             return "mcp_servers"
-        if any(text(block, "source", "type") == "url" for block in objects(request, skip=("tools", "input"))):
-            return "a file given by URL"
-        return None
+        tools = mappings(request, "tools")
+        for block in objects(request, skip=("tools", "input", "input_schema", "input_examples", "schema")):
+            if text(block, "source", "type") == "url":
+                return "a file given by URL"
+            if "definition" in block:  # a `tool_addition` defines a tool within a message or a compaction
+                tools.append(mapping(block, "definition"))
+        kinds = (text(tool, "type") or "custom" for tool in tools)
+        return next((f"the tool {kind}" for kind in kinds if not kind.startswith(_LOCAL_TOOLS)), None)
 
-    def tokens(self, event: Json) -> Tokens:
-        usage = mapping(event, "usage") or mapping(event, "message", "usage")
-        return {ours: count(usage, theirs) for ours, theirs in _COUNTS.items() if count(usage, theirs)}
+    def reading(self, target: str) -> Reading:
+        return Messages()
 
     def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
         messages = [{"role": "user", "content": material}]

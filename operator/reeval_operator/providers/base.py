@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
+from reeval_operator.providers.endings import Reading
 from reeval_operator.providers.loose import Json, text
-
-Tokens = dict[str, int]  # any of a ModelCall's four counts
 
 
 class Provider:
@@ -39,8 +38,8 @@ class Provider:
         """If this request's answer would not count its tokens, the same request so that it does."""
         return None
 
-    def tokens(self, event: Json) -> Tokens:
-        """The counts in one event of a stream, or in a whole answer. Later counts replace earlier ones."""
+    def reading(self, target: str) -> Reading:
+        """A blank reading for the answer to a request for this path."""
         raise NotImplementedError
 
     def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:

@@ -1,13 +1,46 @@
 """Google's Gemini API."""
 
+from typing import ClassVar
 from urllib.parse import quote
 
-from reeval_operator.providers.base import Provider, Tokens, objects
+from reeval_operator.providers.base import Provider, objects
+from reeval_operator.providers.endings import Counts, Ending, How, Reading
 from reeval_operator.providers.loose import Json, count, mapping, mappings, text
 
 # This API takes each name in two spellings, and one object where a list is due.
 _LOCAL_TOOLS = ("functionDeclarations", "function_declarations")
 _FREE_FORM = (*_LOCAL_TOOLS, "args", "response", "generationConfig", "generation_config")
+
+
+class GenerateContent(Reading):
+    stops: ClassVar[dict[str, How]] = {
+        "MAX_TOKENS": "truncated",
+        **dict.fromkeys(("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), "declined"),
+        **dict.fromkeys(("IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION"), "declined"),
+    }
+
+    def read(self, event: Json) -> None:
+        if error := event.get("error"):
+            return self.fail(error)
+        self.begun = True
+        self.served = text(event, "modelVersion") or self.served
+        for candidate in mappings(event, "candidates"):
+            for part in mappings(candidate, "content", "parts"):
+                self.written += len(text(part, "text") or str(part.get("functionCall", "")))
+            if text(candidate, "finishReason") not in ("", "FINISH_REASON_UNSPECIFIED"):
+                self.stop(candidate["finishReason"])
+        if blocked := text(event, "promptFeedback", "blockReason"):
+            self.ending = Ending("declined", blocked)
+        usage = mapping(event, "usageMetadata")
+        if prompt := count(usage, "promptTokenCount"):
+            read = count(usage, "cachedContentTokenCount")
+            self.counts = Counts(
+                input=max(0, prompt - read) + count(usage, "toolUsePromptTokenCount"),
+                output=count(usage, "candidatesTokenCount") + count(usage, "thoughtsTokenCount"),
+                cache_read=read,
+            )
+            self.counted = self.ending is not None
+        return None
 
 
 class Gemini(Provider):
@@ -30,16 +63,8 @@ class Gemini(Provider):
                 return "a file given by URL"
         return None
 
-    def tokens(self, event: Json) -> Tokens:
-        usage = mapping(event, "usageMetadata")
-        if not usage:
-            return {}
-        read = count(usage, "cachedContentTokenCount")
-        return {
-            "input": max(0, count(usage, "promptTokenCount") - read) + count(usage, "toolUsePromptTokenCount"),
-            "output": count(usage, "candidatesTokenCount") + count(usage, "thoughtsTokenCount"),
-            "cacheRead": read,
-        }
+    def reading(self, target: str) -> Reading:
+        return GenerateContent()
 
     def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
         return f"/v1beta/models/{quote(model)}:generateContent", {

@@ -15,6 +15,12 @@ def parse(document: str | bytes) -> Json:
         return {}
 
 
+def parse_answer(document: bytes) -> Json:
+    """Google's servers may wrap an error in a list."""
+    document = document.strip()
+    return parse(document[1:-1] if document.startswith(b"[") else document)
+
+
 def parse_request(body: bytes) -> Json | None:
     """None unless it is an object of bounded size that every JSON parser reads alike."""
     if sum(body.count(mark) for mark in (b",", b"[", b"{")) > _MOST_VALUES:

@@ -1,12 +1,92 @@
 """OpenAI's Responses and Chat Completions APIs, which OpenRouter, LiteLLM and vLLM speak too."""
 
-from reeval_operator.providers.base import Provider, Tokens, objects
+from typing import ClassVar
+
+from reeval_operator.providers.base import Provider, objects
+from reeval_operator.providers.endings import Counts, Ending, How, Reading
 from reeval_operator.providers.loose import Json, count, mapping, mappings, prose, text
 
 # Listing the harmless tools keeps out hosted ones that do not exist yet.
 _LOCAL_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "tool_search")
 _WEB_OPTIONS = ("web_search_options", "search_parameters", "plugins", "prompt")  # a stored prompt brings its own tools
 _WEB_MODELS = (":online", "-search", "deep-research", "sonar")
+_SPECIAL_TIERS = ("priority", "fast", "flex", "scale")
+# Responses sends these before it has checked the account's limits.
+_OPENING = ("response.created", "response.queued", "response.in_progress", "response.metadata", "keepalive")
+_LAST = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
+
+
+class Chat(Reading):
+    stops: ClassVar[dict[str, How]] = {
+        "length": "truncated",
+        "content_filter": "declined",
+        **dict.fromkeys(("error", "abort", "network_error", "insufficient_system_resource"), "failed"),
+    }
+    _refusal = ""
+
+    def read(self, event: Json) -> None:
+        _read_account(self, event)
+        if event.get("error") or event.get("object") == "error":
+            self.fail(event.get("error") or event)
+        for choice in mappings(event, "choices"):
+            if error := choice.get("error"):
+                self.fail(error)
+            said = mapping(choice, "delta") or mapping(choice, "message")
+            self.written += sum(len(text(said, part)) for part in ("content", "reasoning", "reasoning_content"))
+            self.written += sum(len(text(call, "function", "arguments")) for call in mappings(said, "tool_calls"))
+            self._refusal = text(said, "refusal") or self._refusal
+            if reason := text(choice, "finish_reason"):
+                self.stop("content_filter" if self._refusal else reason)
+            self.begun |= not self.stated_error
+        # Some servers count in every chunk, so only a count at the end is final.
+        self.counted |= self.ending is not None and bool(mapping(event, "usage"))
+
+
+class Responses(Reading):
+    stops: ClassVar[dict[str, How]] = {"content_filter": "declined", "failed": "failed", "cancelled": "failed"}
+
+    def read(self, event: Json) -> None:
+        kind = text(event, "type")
+        if kind.endswith(".delta"):
+            self.begun = True
+            self.written += len(text(event, "delta"))
+            return
+        response = mapping(event, "response") if kind else event
+        _read_account(self, response)
+        if error := event.get("error") or response.get("error") or (kind == "error" and event):
+            self.fail(error)
+        if kind in _LAST or not kind:
+            self._end(response, kind.removeprefix("response.") or text(response, "status"))
+            self.counted = bool(mapping(response, "usage"))
+        self.begun |= kind not in _OPENING and not self.stated_error
+
+    def _end(self, response: Json, status: str) -> None:
+        reason = text(response, "incomplete_details", "reason")
+        parts = [part for item in mappings(response, "output") for part in mappings(item, "content")]
+        self.written = self.written or sum(len(text(part, "text")) for part in parts)
+        if reason == "content_filter" or any(part.get("type") == "refusal" for part in parts):
+            self.stop("content_filter")
+        elif "incomplete" in (status, response.get("status")):
+            self.ending = self.ending or Ending("truncated", reason)
+        else:
+            self.stop(status)
+
+
+def _read_account(reading: Reading, answer: Json) -> None:
+    """Reads the model, the tier and the counts, which both APIs give alike but for two words."""
+    reading.served = text(answer, "model") or reading.served
+    if not (usage := mapping(answer, "usage")):
+        return
+    sent, received = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
+    prompt, output = count(usage, f"{sent}_tokens"), count(usage, f"{received}_tokens")
+    details = mapping(usage, f"{sent}_tokens_details")
+    read, written = count(details, "cached_tokens"), count(details, "cache_write_tokens")
+    # xAI leaves reasoning out of the output's count. It shows in the total, or in being more than the output.
+    reasoning = count(usage, f"{received}_tokens_details", "reasoning_tokens")
+    output = max(output + reasoning if reasoning > output else output, count(usage, "total_tokens") - prompt)
+    reading.counts = Counts(max(0, prompt - read - written), output, read, written)
+    kept_longer = count(details, "cache_write_tokens_details", "ttl_12h_tokens") > 0
+    reading.special_rate = kept_longer or answer.get("service_tier") in _SPECIAL_TIERS
 
 
 class OpenAI(Provider):
@@ -42,19 +122,8 @@ class OpenAI(Provider):
             return request | {"stream_options": options | {"include_usage": True}}
         return None
 
-    def tokens(self, event: Json) -> Tokens:
-        usage = mapping(event, "usage") or mapping(event, "response", "usage")
-        if not usage:
-            return {}
-        sent, received = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
-        read = count(usage, f"{sent}_tokens_details", "cached_tokens")
-        written = count(usage, f"{sent}_tokens_details", "cache_write_tokens")
-        return {
-            "input": max(0, count(usage, f"{sent}_tokens") - read - written),
-            "output": count(usage, f"{received}_tokens"),
-            "cacheRead": read,
-            "cacheWrite": written,
-        }
+    def reading(self, target: str) -> Reading:
+        return Chat() if target.endswith("/chat/completions") else Responses()
 
     def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]

@@ -16,20 +16,34 @@ def is_priced(protocol: Protocol, model: str) -> bool:
 
 
 def usd(calls: Iterable[ModelCall]) -> float | None:
-    """None if any model has no known price. Calls are priced one by one, as a long prompt can cost more a token."""
+    """None if any call has no known price. Calls are priced one by one, as a long prompt can cost more a token."""
     total = Decimal()
     for call in calls:
-        seller = _seller(call["protocol"], call["model"])
-        if seller is None:
+        if (price := _price(call)) is None:
             return None
-        usage = Usage(
-            input_tokens=call["input"] + call["cacheRead"] + call["cacheWrite"],
-            cache_read_tokens=call["cacheRead"],
-            cache_write_tokens=call["cacheWrite"],
-            output_tokens=call["output"],
-        )
-        total += calc_price(usage, call["model"], provider_id=seller).total_price
+        total += price
     return float(total)
+
+
+def _price(call: ModelCall) -> Decimal | None:
+    """The model that answered sets the price. Servers have their own spellings, so the one asked for may stand in."""
+    served = call.get("served", "")
+    model = served if served and is_priced(call["protocol"], served) else call["model"]
+    seller = _seller(call["protocol"], model)
+    if seller is None or call.get("specialRate"):
+        return None
+    for_an_hour = min(call.get("cacheWriteHour", 0), call["cacheWrite"])
+    usage = Usage(
+        input_tokens=call["input"] + call["cacheRead"] + call["cacheWrite"],
+        cache_read_tokens=call["cacheRead"],
+        cache_write_tokens=call["cacheWrite"],
+        cache_write_1h_tokens=for_an_hour or None,
+        output_tokens=call["output"],
+    )
+    priced = calc_price(usage, model, provider_id=seller)
+    if for_an_hour and getattr(priced.model_price, "cache_write_1h_mtok", None) is None:
+        return None
+    return priced.total_price
 
 
 @lru_cache(maxsize=1024)

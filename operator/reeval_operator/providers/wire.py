@@ -14,7 +14,7 @@ _REQUEST_HEADERS = (
 )
 _REQUEST_FAMILIES = ("mcp-", "x-claude-code-", "x-codex-", "x-openai-", "x-stainless-")
 _RESPONSE_HEADERS = ("content-type", "retry-after", "request-id", "x-request-id", "x-should-retry", "openai-model")
-_RESPONSE_FAMILIES = ("mcp-", "anthropic-ratelimit-", "x-ratelimit-", "x-codex-", "x-reasoning-")
+_RESPONSE_FAMILIES = ("mcp-", "retry-after-", "anthropic-ratelimit-", "x-ratelimit-", "x-codex-", "x-reasoning-")
 
 
 def request_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:

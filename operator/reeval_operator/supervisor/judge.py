@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 from reeval_operator import providers
 from reeval_operator.errors import InfraError
 from reeval_operator.providers import loose
-from reeval_operator.providers.failures import Failure
-from reeval_operator.providers.meter import Meter
 from reeval_operator.supervisor.egress.relay import Relay, gateway_client
 from reeval_operator.supervisor.egress.relay.retry import fault
 
@@ -75,19 +73,10 @@ def verdict(said: str) -> tuple[bool, str] | None:
 
 def _said(relay: Relay, route: ModelRoute, request: gateway_client.Request) -> str:
     provider = providers.load(route["protocol"])
-    answer = relay.send(route, request)
-    failure = answer.failure
-    try:
-        body = b"".join(answer.chunks())
-    except gateway_client.BROKEN:
-        failure = Failure("ProviderUnavailable", "the answer broke off")
-    if failure:
-        raise fault(failure, route["host"], f"the judge {route['model']}")
-    meter = Meter(provider, streamed=False)
-    meter.feed(body)
-    meter.close()
-    relay.count(meter, route, route["model"], "judge")
-    return provider.answer(loose.parse(body))
+    response, ending = relay.ask(route, request)
+    if ending.failure:
+        raise fault(ending.failure, route["host"], f"the judge {route['model']}")
+    return provider.answer(response)
 
 
 def _line(event: Event) -> str:

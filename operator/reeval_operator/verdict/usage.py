@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from reeval_operator.contracts.record import Tokens, Usage
+from reeval_operator.providers.tokens import total
 
-
-def total(tokens: Tokens) -> int:
-    return tokens["input"] + tokens["output"] + tokens["cacheRead"] + tokens["cacheWrite"]
+__all__ = ["add", "add_tokens", "total"]
 
 
 def add_tokens(parts: Iterable[Tokens]) -> Tokens:

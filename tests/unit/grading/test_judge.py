@@ -29,7 +29,9 @@ def ask(reply, protocol="anthropic"):
 def test_each_protocol_gives_an_answer_its_reasoning_and_its_tokens(protocol):
     ruling, relay, model = ask(Say('```json\n{"reasoning": "It is red.", "answer": "No"}\n```'), protocol)
     assert ruling == (False, "It is red.")
-    assert relay.calls == [{"protocol": protocol, "model": "m1", "by": "judge", "cacheWrite": 0} | TOKENS]
+    assert relay.calls == [
+        {"protocol": protocol, "model": "m1", "served": "m1", "by": "judge", "cacheWrite": 0} | TOKENS
+    ]
     assert all(part in model.requests[0].text for part in ("Is it {blue}?", "Add a button.", "+button"))
 
 

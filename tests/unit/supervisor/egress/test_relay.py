@@ -90,7 +90,9 @@ def test_the_real_key_replaces_the_clients_and_tokens_are_counted(rig, path):
     (request,) = it.model.requests
     assert request.key == KEY
     assert "forged" not in request.headers.values() and "x-reeval-token" not in request.headers
-    assert it.relay.calls == [{"protocol": PATHS[path], "model": "m1", "by": "agent", "cacheWrite": 0} | TOKENS]
+    assert it.relay.calls == [
+        {"protocol": PATHS[path], "model": "m1", "served": "m1", "by": "agent", "cacheWrite": 0} | TOKENS
+    ]
 
 
 def test_counts_that_only_we_asked_for_are_hidden_from_the_client(rig):

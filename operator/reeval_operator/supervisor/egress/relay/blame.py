@@ -13,24 +13,34 @@ class Trust:
     def __init__(self, model: str) -> None:
         self._model = model
         self._working_models = {model}
-        self._first: Request | None = None
+        self._own_model_asked = False
+        self._first: tuple[Request, str] | None = None  # with its model
 
     def answered(self, request: Request, model: str) -> None:
-        if not _only_counts(request):
-            self._first = self._first or request
+        if not request.only_counts:
+            self._first = self._first or (request, model)
             self._working_models.add(model)
+            self._own_model_asked |= model == self._model
+
+    def is_side_model(self, model: str) -> bool:
+        """Whether the harness uses this model besides the agent's own, as for titles."""
+        return self._own_model_asked and model != self._model
 
     def covers(self, request: Request, model: str) -> bool:
         """Whether this request is retried with the clock stopped, and its failure is looked into."""
-        if _only_counts(request):
+        if request.only_counts:
             return False
         if self._first is None:
             return True
-        return _client(request) == _client(self._first) and model in self._working_models
+        return _client(request) == _client(self._first[0]) and model in self._working_models
 
-    def verdict(self, failure: Failure, model: str) -> Literal["fault", "excuse", "agent"] | Request:
-        """An excuse is a fault only if the harness then gives up. A request means: a fault if that now fails too."""
-        if failure.passing:
+    def verdict(self, failure: Failure, model: str) -> Literal["fault", "excuse", "agent"] | tuple[Request, str]:
+        """Whose failure it is.
+
+        An excuse becomes a fault if the harness then gives up. A request, with its model, was answered before:
+        it is to be sent again, and the failure is a fault if that fails too.
+        """
+        if failure.passing or failure.of_account:
             return "fault"
         about_the_request = failure.reason in ("RequestRejected", "Refused")
         if self._first:
@@ -41,10 +51,5 @@ class Trust:
 
 
 def _client(request: Request) -> str:
-    """Without its version, after which some name the model."""
+    """The client's name. Its version is left out, because some clients put the model after it."""
     return request.headers.get("user-agent", "").partition("/")[0]
-
-
-def _only_counts(request: Request) -> bool:
-    """Many servers cannot count tokens, and harnesses do without."""
-    return request.target.partition("?")[0].endswith(("/count_tokens", ":countTokens"))

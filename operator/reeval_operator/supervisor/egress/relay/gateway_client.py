@@ -26,6 +26,11 @@ class Request(NamedTuple):
     body: bytes
     method: str = "POST"
 
+    @property
+    def only_counts(self) -> bool:
+        """Whether it asks for a count of tokens. That is free, many servers lack it, and harnesses do without."""
+        return self.target.partition("?")[0].endswith(("/count_tokens", ":countTokens"))
+
 
 class Answer(NamedTuple):
     status: int

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Callable, Generator
-from contextlib import AbstractContextManager, closing
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 from reeval_operator import providers
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
-from reeval_operator.providers import failures, loose, wire
+from reeval_operator.providers import loose, wire
+from reeval_operator.providers.endings import Ending
 from reeval_operator.providers.failures import Failure
-from reeval_operator.providers.meter import Meter
 from reeval_operator.supervisor.egress.relay import gateway_client
 from reeval_operator.supervisor.egress.relay.blame import Trust
+from reeval_operator.supervisor.egress.relay.exchange import Exchange, Ledger
 from reeval_operator.supervisor.egress.relay.gateway_client import Answer, Request
-from reeval_operator.supervisor.egress.relay.retry import Retrier, fault
+from reeval_operator.supervisor.egress.relay.retry import Retrier, Sent, fault
 from reeval_operator.supervisor.egress.relay.server import Client, Server
 
 if TYPE_CHECKING:
@@ -34,10 +35,10 @@ class Relay:
         *,
         gateway_port: int = pod_layout.RELAY_PORT,
     ) -> None:
-        self.calls: list[ModelCall] = []
         self.throttled = 0
         self.answered = False  # by the agent's model, even once
-        self.excuse: InfraError | None = None  # if the harness ends its turn in error, this is why, and not its fault
+        # The last answer to the harness broke off. However its turn ends, the agent was not heard out.
+        self.broken: InfraError | None = None
         # Told of each model request that the provider accepts, with its model and whether the harness itself sent it.
         self.on_accepted: Callable[[Request, str, bool], None] = lambda *_: None
         self._gateway = (gateway_host, gateway_port)
@@ -45,7 +46,19 @@ class Relay:
         self._mcp = {f"/mcp/{server['name']}": server["route"] for server in agent["mcp"] if "route" in server}
         self._retrier = Retrier(stopped)
         self._on_fault = on_fault
+        self._ledger = Ledger()
+        self._excuse: InfraError | None = None
         self._trust = Trust(self._route["model"] if self._route else "")
+
+    @property
+    def calls(self) -> list[ModelCall]:
+        """The tokens so far, with those of the answers that are still arriving."""
+        return self._ledger.calls()
+
+    @property
+    def excuse(self) -> InfraError | None:
+        """If the harness ends its turn in error, this is why, and it is not the agent's doing."""
+        return self.broken or self._excuse
 
     def start(self, port: int = pod_layout.LOCAL_RELAY_PORT) -> Server:
         server = Server(port, self._serve)
@@ -56,33 +69,47 @@ class Relay:
         return gateway_client.send(self._gateway, route, request)
 
     def send(self, route: Route, request: Request, gone: Callable[[], bool] = lambda: False) -> Answer:
-        """Sends a request that is safe to repeat, waiting out passing failures."""
+        """Sends a request that is safe to repeat, waiting out passing failures. The answer's body is not read."""
+        return self._outlast(lambda: self.send_once(route, request), gone)
 
-        def once() -> Answer:
-            answer = self.send_once(route, request)
-            if answer.failure and answer.failure.passing:
-                self.throttled += answer.failure.reason == "ProviderThrottled"
-                self.excuse = fault(answer.failure, route["host"], "the model")  # a harness may tire before we do
-            else:
-                self.excuse = None
-            return answer
+    def ask(
+        self, route: ModelRoute, request: Request, final: Callable[[Failure], bool] = lambda _: False
+    ) -> tuple[loose.Json, Ending]:
+        """The judge's unstreamed answer, and how it ended. Passing failures are waited out unless they are `final`."""
 
-        return self._retrier.outlast(once, lambda failure: failure.passing, gone)
+        def once() -> Exchange:
+            exchange = self._exchange(Exchange(route, request, route["model"], "judge"))
+            if exchange.cut and exchange.ending:  # no client has seen any of it, so it can be asked for again
+                exchange.failure = exchange.ending.failure
+                self._ledger.close(exchange)
+            return exchange
 
-    def count(self, meter: Meter, route: ModelRoute, model: str, by: Literal["agent", "judge"]) -> None:
-        if any(meter.tokens.values()):
-            tokens = meter.tokens.get
-            self.calls.append(
-                {
-                    "protocol": route["protocol"],
-                    "model": model,
-                    "by": by,
-                    "input": tokens("input", 0),
-                    "output": tokens("output", 0),
-                    "cacheRead": tokens("cacheRead", 0),
-                    "cacheWrite": tokens("cacheWrite", 0),
-                }
-            )
+        exchange = self._outlast(once, final=final)
+        body = b"".join(exchange.chunks())
+        self._ledger.close(exchange)
+        ending = exchange.ending or Ending("complete")
+        return {} if ending.failure else loose.parse(body), ending
+
+    def _exchange(self, exchange: Exchange, *, hide_usage: bool = False) -> Exchange:
+        """Sends the request. Unless it is turned down, the caller reads the rest and closes it in the ledger."""
+        self._ledger.open(exchange)
+        exchange.receive(self.send_once(exchange.route, exchange.request), hide_usage=hide_usage)
+        if exchange.failure:
+            self._ledger.close(exchange)
+        return exchange
+
+    def _outlast(
+        self,
+        send: Callable[[], Sent],
+        gone: Callable[[], bool] = lambda: False,
+        final: Callable[[Failure], bool] = lambda _: False,
+    ) -> Sent:
+        def once() -> Sent:
+            sent = send()
+            self.throttled += sent.failure is not None and sent.failure.reason == "ProviderThrottled"
+            return sent
+
+        return self._retrier.outlast(once, lambda failure: failure.passing and not final(failure), gone)
 
     def _serve(self, request: Request, client: Client) -> None:
         if route := self._mcp.get(request.target):
@@ -114,43 +141,67 @@ class Relay:
         hide_usage = amended is not None
         del parsed, amended
 
-        trusted = self._trust.covers(request, model)
-        answer = self.send(route, request, client.gone) if trusted else self.send_once(route, request)
-        if answer.failure:
-            if trusted:
-                self._blame(answer.failure, route, model)
-            return client.answer(answer)
-        self.answered = True
-        self._trust.answered(request, model)
-        self.on_accepted(request, model, trusted)
-        meter = Meter(provider, streamed=answer.streamed, hide_usage=hide_usage)
-        with closing(self._metered(answer, meter, route, model, trusted)) as chunks:
-            return client.answer(answer, chunks)
+        trusted, broken_before = self._trust.covers(request, model), self.broken
+
+        def once() -> Exchange:
+            exchange = self._exchange(Exchange(route, request, model, "agent", client.gone), hide_usage=hide_usage)
+            if trusted:  # a harness may tire of waiting before we do
+                failure = exchange.failure
+                self._excuse = fault(failure, route["host"], model) if failure and failure.passing else None
+            return exchange
+
+        if trusted:
+            self._retrier.harness_asked()
+        exchange = self._outlast(once, client.gone) if trusted else once()
+        try:
+            if not (exchange.failure or request.only_counts):
+                self.answered = True
+                self._trust.answered(request, model)
+                self.on_accepted(request, model, trusted)
+            return client.answer(exchange.answer, self._pass_on(exchange, trusted, broken_before))
+        finally:
+            self._ledger.close(exchange)
+
+    def _pass_on(self, exchange: Exchange, trusted: bool, broken_before: InfraError | None) -> Iterator[bytes]:
+        """An ending is acted on before the client sees it, because a harness may exit the moment that it does."""
+        seen = None
+        for data in exchange.chunks():
+            if trusted and exchange.ending is not seen:
+                seen = exchange.ending
+                self._ended(exchange, broken_before)
+            yield data
+        if exchange.cut:
+            raise ConnectionAbortedError  # so that the client does not take the answer for whole
+
+    def _ended(self, exchange: Exchange, broken_before: InfraError | None) -> None:
+        failure = exchange.ending and exchange.ending.failure
+        if failure and failure.passing and not exchange.failure:
+            return self._broke(exchange, failure)
+        # Only a request that was sent after an answer broke can make up for it.
+        if self.broken is broken_before and not self._trust.is_side_model(exchange.model):
+            self.broken = None
+        return self._blame(failure, exchange.route, exchange.model) if failure else None
+
+    def _broke(self, exchange: Exchange, failure: Failure) -> None:
+        """Part of the answer has been passed on, so only the harness can ask again."""
+        self.throttled += failure.reason == "ProviderThrottled"
+        if exchange.gone():
+            return
+        self._excuse = fault(failure, exchange.route["host"], exchange.model)
+        if not self._trust.is_side_model(exchange.model):
+            self.broken = self._excuse
+            self._retrier.await_harness()
 
     def _blame(self, failure: Failure, route: ModelRoute, model: str) -> None:
         match self._trust.verdict(failure, model):
             case "fault":
                 self._on_fault(fault(failure, route["host"], model))
             case "excuse":
-                self.excuse = fault(failure, route["host"], model)
-            case Request() as once_answered:
-                again = self.send(route, once_answered)
-                again.body.close()
-                if again.failure:
-                    self._on_fault(fault(again.failure, route["host"], route["model"]))
-
-    def _metered(
-        self, answer: Answer, meter: Meter, route: ModelRoute, model: str, trusted: bool
-    ) -> Generator[bytes, None, None]:
-        try:
-            yield from map(meter.feed, answer.chunks())
-            yield meter.close()
-        except gateway_client.BROKEN:
-            meter.error = "the connection was cut"
-            raise
-        finally:
-            self.count(meter, route, model, "agent")
-            if trusted:
-                broke = meter.error and not failures.is_too_long(meter.error)
-                failure = Failure("ProviderUnavailable", f"the answer broke off: {(meter.error or '')[:500]}")
-                self.excuse = fault(failure, route["host"], model) if broke else None
+                self._excuse = fault(failure, route["host"], model)
+            case (once_answered, its_model):
+                again = self._outlast(lambda: self._exchange(Exchange(route, once_answered, its_model, "agent")))
+                for _ in again.chunks():
+                    pass
+                self._ledger.close(again)
+                if refusal := again.ending and again.ending.failure:
+                    self._on_fault(fault(refusal, route["host"], route["model"]))

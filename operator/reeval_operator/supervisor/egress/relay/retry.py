@@ -2,22 +2,28 @@
 
 import os
 import random
+import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import TypeVar
 
 from reeval_operator.errors import InfraError
 from reeval_operator.providers.failures import Failure
+from reeval_operator.supervisor.egress.relay.exchange import Exchange
 from reeval_operator.supervisor.egress.relay.gateway_client import Answer
+
+Sent = TypeVar("Sent", Answer, Exchange)
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 20
 
 _FIXES = {
-    "KeyRefused": "check the key's Secret, and that its account has credit and may use this model",
+    "KeyRefused": "check the key's Secret, its account's credit, spend limit and quota, and that it may use this model",
     "UnknownModel": "check `model` and `baseURL`",
     "RequestRejected": "check that `model`, `effort` and `baseURL` go together",
     "ProviderThrottled": "lower `concurrency`, or raise the chart's providerPatience",
+    "RateLimitTooLow": "one request is more than the account may send in a minute; raise its rate limit",
     "ProviderUnavailable": "check the provider's status and `baseURL`",
     "GatewayUnavailable": "check the gateway's pods",
 }
@@ -34,16 +40,18 @@ class Retrier:
         self._stopped = stopped
         self._cap = float(os.environ.get("REEVAL_PROVIDER_PATIENCE") or 300)
         self._carried = 0.0  # waited for clients that then hung up: a harness that asks anew gets no fresh cap
+        self._awaited = 0.0
+        self._asked = threading.Event()
 
-    def outlast(
-        self, send: Callable[[], Answer], passing: Callable[[Failure], bool], gone: Callable[[], bool]
-    ) -> Answer:
+    def outlast(self, send: Callable[[], Sent], passing: Callable[[Failure], bool], gone: Callable[[], bool]) -> Sent:
         """Sends again while the failure is a passing one, up to the cap. Raises if the client is gone."""
         answer = send()
         began = time.monotonic() - self._carried
         backoff = _FIRST_WAIT
         while answer.failure and passing(answer.failure) and (left := began + self._cap - time.monotonic()) > 0:
-            wake = time.monotonic() + min(left, max(answer.failure.wait or 0, backoff * random.uniform(0.5, 1)))
+            if (asked := answer.failure.wait or 0) > self._cap:
+                break
+            wake = time.monotonic() + min(left, max(asked, backoff * random.uniform(0.5, 1)))
             backoff = min(backoff * 2, _LONGEST_WAIT)
             with self._stopped():
                 while (rest := wake - time.monotonic()) > 0:
@@ -54,3 +62,19 @@ class Retrier:
             answer = send()
         self._carried = 0
         return answer
+
+    def await_harness(self) -> None:
+        """Stops the clock while the harness waits to ask again after a broken answer. All such waits share one cap."""
+        self.harness_asked()
+        asked = self._asked = threading.Event()
+
+        def wait() -> None:
+            began = time.monotonic()
+            with self._stopped():
+                asked.wait(self._cap - self._awaited)
+            self._awaited += time.monotonic() - began
+
+        threading.Thread(target=wait, daemon=True).start()
+
+    def harness_asked(self) -> None:
+        self._asked.set()

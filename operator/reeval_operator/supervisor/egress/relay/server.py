@@ -86,8 +86,11 @@ class Client(BaseHTTPRequestHandler):
         return bytes(body)
 
     def gone(self) -> bool:
-        readable, _, _ = select.select([self.connection], [], [], 0)
-        return bool(readable) and not self.connection.recv(1, socket.MSG_PEEK)
+        try:
+            readable, _, _ = select.select([self.connection], [], [], 0)
+            return bool(readable) and not self.connection.recv(1, socket.MSG_PEEK)
+        except (OSError, ValueError):  # it was reset, or we have closed it
+            return True
 
     def refuse(self, status: int, message: str) -> None:
         self.answer(own_answer(status, Failure("Refused", message)))

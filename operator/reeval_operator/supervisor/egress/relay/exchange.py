@@ -1,0 +1,145 @@
+"""One model request and its answer, which is read as it passes."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from reeval_operator import providers
+from reeval_operator.providers import tokens
+from reeval_operator.providers.endings import Counts, Ending
+from reeval_operator.providers.failures import Failure
+from reeval_operator.providers.reader import Reader
+from reeval_operator.supervisor.egress.relay.gateway_client import BROKEN, Answer, Request
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import ModelCall, ModelRoute
+
+# Limits on what is held back before an answer has begun. A client needs to see a server's signs of life.
+_HOLD_SECONDS = 5
+_HOLD_BYTES = 8 * 2**20
+
+
+class Exchange:
+    answer: Answer
+
+    def __init__(
+        self,
+        route: ModelRoute,
+        request: Request,
+        model: str,
+        by: Literal["agent", "judge"],
+        gone: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self.route, self.request, self.model, self.gone = route, request, model, gone
+        self.failure: Failure | None = None  # the provider turned the request down, with a status or inside a 200
+        self.cut = False
+        self._by = by
+        self._reading = providers.load(route["protocol"]).reading(request.target)
+        self._status = 0
+        self._held = bytearray()
+        self._rest: Iterator[bytes] = iter(())
+
+    @property
+    def ending(self) -> Ending | None:
+        return self._reading.ending
+
+    def receive(self, answer: Answer, *, hide_usage: bool = False) -> None:
+        """Reads until it is clear whether the provider took the request on. So far, it can still be sent again."""
+        self.answer, self._status = answer, answer.status
+        if answer.failure:
+            self._reading.ending = Ending.of(answer.failure)
+            self.failure = self._reading.ending.failure
+            self._held += answer.body.read()
+            return
+        reading, began = self._reading, time.monotonic()
+        reader = Reader(reading, streamed=answer.streamed, hide_usage=hide_usage)
+        self._rest = self._read(reader)
+        for data in self._rest:
+            self._held += data
+            overdue = reader.streamed and time.monotonic() - began > _HOLD_SECONDS
+            if reading.begun or reading.ending or overdue or len(self._held) > _HOLD_BYTES:
+                break
+        if reading.ending and reading.stated_error and not reading.begun:
+            self.failure = reading.ending.failure
+        if self.failure:
+            self._rest = iter([b"\n"] if reader.streamed else [])  # the line that ends the event may not have come yet
+
+    def chunks(self) -> Iterator[bytes]:
+        """The answer's body. Each part has been read before it is given. If the body was cut, `cut` says so."""
+        yield bytes(self._held)
+        self._held.clear()
+        yield from self._rest
+
+    def _read(self, reader: Reader) -> Iterator[bytes]:
+        try:
+            yield from map(reader.feed, self.answer.chunks())
+        except BROKEN:
+            self.cut = True
+        yield reader.close(cut=self.cut)
+
+    def calls(self) -> list[ModelCall]:
+        """The tokens so far. Until the provider gives its final counts, what it has not reported is estimated."""
+        reading = self._reading
+        counts = reading.counts
+        reported_input = counts.input + counts.cache_read + counts.cache_write
+        turned_down = self._status >= 300 or (reading.stated_error and not reading.begun and not reported_input)
+        # A request that has no answer yet may still be turned down. If its client has left, we may never learn.
+        if turned_down or self.request.only_counts or not (self._status or self.gone()):
+            return []
+        call = self._call(counts)
+        if not (reading.counted and tokens.total(call)):
+            call["estimated"] = True
+            call["output"] = max(counts.output, tokens.estimate(reading.written))
+            if not reported_input:
+                call["input"] = self._estimated_input
+        return [call, *map(self._call, reading.further)]
+
+    @cached_property
+    def _estimated_input(self) -> int:
+        return tokens.estimate_request(self.request.body)
+
+    def _call(self, counts: Counts) -> ModelCall:
+        call: ModelCall = {
+            "protocol": self.route["protocol"],
+            "model": counts.model[:200] or self.model,
+            "by": self._by,
+            "input": counts.input,
+            "output": counts.output,
+            "cacheRead": counts.cache_read,
+            "cacheWrite": counts.cache_write,
+        }
+        if counts.cache_write_hour:
+            call["cacheWriteHour"] = min(counts.cache_write_hour, counts.cache_write)
+        if served := counts.served or self._reading.served:
+            call["served"] = served[:200]
+        if self._reading.special_rate:
+            call["specialRate"] = True
+        return call
+
+
+class Ledger:
+    """The tokens of an attempt's exchanges, with those that are still going on. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._open: list[Exchange] = []
+        self._closed: list[ModelCall] = []
+
+    def open(self, exchange: Exchange) -> None:
+        with self._lock:
+            self._open.append(exchange)
+
+    def close(self, exchange: Exchange) -> None:
+        exchange.answer.body.close()
+        with self._lock:
+            if exchange in self._open:
+                self._open.remove(exchange)
+                self._closed += exchange.calls()
+
+    def calls(self) -> list[ModelCall]:
+        with self._lock:
+            return self._closed + [call for exchange in self._open for call in exchange.calls()]
