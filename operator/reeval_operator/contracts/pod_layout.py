@@ -25,6 +25,7 @@ HEALTH_PORT = 8080
 
 TOKEN_HEADER = "X-Reeval-Token"
 REFUSED_HEADER = "X-Reeval-Refused"  # marks an answer as the gateway's own, not the upstream's
+ENDPOINT_HEADER = "X-Reeval-Endpoint"  # where an SSE MCP server takes messages; the relay drops the agent's own
 POD_HEADER = "X-Reeval-Pod"
 SECRET_PREFIX = "REEVAL_SECRET_"  # of the supervisor's variables that hold secrets
 

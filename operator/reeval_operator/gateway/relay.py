@@ -10,6 +10,7 @@ from yarl import URL
 from reeval_operator import providers
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.tokens import RelayClaims
+from reeval_operator.gateway import mcp
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.upstreams import Upstreams
 from reeval_operator.network import addresses
@@ -63,8 +64,10 @@ def _destination(request: web.Request, claims: RelayClaims) -> tuple[str, dict[s
 
 
 async def _body(request: web.Request, claims: RelayClaims) -> bytes | aiohttp.StreamReader | None:
-    """Held in memory only where it has to be inspected."""
-    if claims["protocol"] == "mcp" or not claims["restricted"]:
+    """Held in memory only where it has to be inspected, or sent again after a redirect."""
+    if claims["protocol"] == "mcp":
+        return await request.read() or None
+    if not claims["restricted"]:
         return request.content if request.can_read_body else None
     body = await request.read()
     parsed = loose.parse_request(body)
@@ -85,6 +88,10 @@ async def _send(upstreams: Upstreams, request: web.Request, claims: RelayClaims)
     if body is not None and request.content_length is not None:
         headers["content-length"] = str(request.content_length)
     try:
+        if claims["protocol"] == "mcp":
+            assert not isinstance(body, aiohttp.StreamReader)
+            endpoint = request.headers.get(pod_layout.ENDPOINT_HEADER)
+            return await mcp.request(upstreams, request.method, url, endpoint, headers, body)
         return await upstreams.request(request.method, url, headers, body)
     except addresses.Refused as error:
         raise _Refusal(403, "address", str(error)) from None

@@ -41,8 +41,9 @@ class Output:
 class Lines:
     """Hands on each whole line. One that is too long is skipped, and those after it still arrive."""
 
-    def __init__(self, take: Callable[[str], None]) -> None:
-        self._take = take
+    def __init__(self, take: Callable[[str], None], *, keep_empty: bool = False) -> None:
+        self._take, self._keep_empty = take, keep_empty
+        self.skipped = False
         self._line: bytearray | None = bytearray()
 
     def write(self, data: bytes) -> None:
@@ -55,14 +56,14 @@ class Lines:
     def flush(self) -> None:
         text = self._line.decode(errors="replace") if self._line else ""
         self._line = bytearray()
-        if text:
+        if text or self._keep_empty:
             self._take(text)
 
     def _extend(self, data: bytes) -> None:
         if self._line is not None:
             self._line += data
             if len(self._line) > LONGEST_LINE:
-                self._line = None
+                self._line, self.skipped = None, True
 
 
 def clip(text: str, most: int) -> str:

@@ -10,7 +10,6 @@ from reeval_operator.supervisor.agent.transcript import Transcript
 from reeval_operator.supervisor.output import Lines, Output
 from reeval_operator.supervisor.sandbox import layers
 from reeval_operator.supervisor.sandbox.containers import value_of
-from reeval_operator.supervisor.sandbox.shell import BUSYBOX
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Agent, Arrival, Event, ModelCall, Spec
@@ -30,6 +29,7 @@ class Conversation:
         self.reply_is_whole = True
         self.version = ""
         self.relay: Relay | None = None
+        self.tools: dict[str, dict[str, str]] = {}  # of each MCP server: descriptions, by name
         self._sandbox = sandbox
         self._began = 0.0
         self._error = ""
@@ -72,7 +72,7 @@ class Conversation:
         if agent["mcp"]:
             from reeval_operator.supervisor.agent import mcp
 
-            mcp.prove(agent["mcp"], self._run_until, self.relay)
+            self.tools = mcp.prove(agent["mcp"], sandbox, self._env(), self.relay)
         self._began = sandbox.clock.now()
 
     def send(self, prompt: str, seconds: float) -> str | None:
@@ -145,18 +145,3 @@ class Conversation:
             said = sandbox.tail(stdout.text() + stderr.text())
             raise InfraError("HarnessFailed", f"{kind} does not start in the sandbox image:{said}")
         self.version = sandbox.tail(stdout.text()).rpartition("\n")[2][:100]
-
-    def _run_until(
-        self, command: str, stdin: bytes, until: bytes, env: dict[str, str], timeout: float
-    ) -> tuple[bool, str]:
-        sandbox, stdout, stderr = self._sandbox, Output(), Output()
-        # The input stays open, as a server ends when it closes. `kill 0` ends the feeder with the server.
-        held_open = f"{{ {BUSYBOX} cat; {BUSYBOX} sleep 3600; }} | {{ ( {command}\n); kill 0; }}"
-        process = sandbox.agent.start(held_open, self._env() | env, stdin=stdin, out=stdout.write, err=stderr.write)
-
-        def answered() -> bool:
-            return until.decode() in stdout.text()
-
-        sandbox.wait(process, timeout, answered)
-        process.kill()
-        return answered(), sandbox.tail(stdout.text() + stderr.text()).lstrip()

@@ -1,79 +1,103 @@
-"""Proves that each MCP server starts. Some harnesses go on without one in silence, and its variant looks useless."""
+"""Proves that each MCP server starts and has tools. A harness may go on without one, and its variant looks useless."""
 
 from __future__ import annotations
 
-import json
-import re
-import shlex
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from reeval_operator.errors import InfraError
-from reeval_operator.harnesses.shared.mcp import START_TIMEOUT
+from reeval_operator.providers import loose
+from reeval_operator.supervisor.agent.mcp_channels import Channel, Declined, Local, Remote
 
 if TYPE_CHECKING:
-    from reeval_operator.contracts.attempt import McpServer, Route
+    from collections.abc import Mapping
+
+    from reeval_operator.contracts.attempt import McpServer
     from reeval_operator.supervisor.egress.relay import Relay
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
 
-# (command, stdin, until, env, timeout) -> whether `until` appeared on stdout in time, and the tail of the output
-RunUntil = Callable[[str, bytes, bytes, dict[str, str], float], tuple[bool, str]]
+Tools = dict[str, str]  # descriptions, by name
 
-_HELLO = json.dumps(
-    {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "initialize",
-        "params": {
-            "protocolVersion": "2025-06-18",
-            "capabilities": {},
-            "clientInfo": {"name": "reeval", "version": "1"},
-        },
+MOST_TOOLS = 10_000
+_CLIENT = {"name": "reeval", "version": "1"}
+_HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
+# This version has no `initialize`. Each request says who asks.
+_STATELESS = "2026-07-28"
+_ENVELOPE = {
+    "_meta": {
+        "io.modelcontextprotocol/protocolVersion": _STATELESS,
+        "io.modelcontextprotocol/clientInfo": _CLIENT,
+        "io.modelcontextprotocol/clientCapabilities": {},
     }
-).encode()
-_WELCOME = b'"serverInfo"'  # in every answer to `initialize`, and not in an echo of it
+}
 
 
-def prove(servers: list[McpServer], run: RunUntil, relay: Relay | None) -> None:
-    """Raises InfraError. Every variable already has its `value`."""
+def prove(servers: list[McpServer], sandbox: Sandbox, env: Mapping[str, str], relay: Relay | None) -> dict[str, Tools]:
+    """Each server's tools. `env` is a turn's, and every variable already has its `value`. Raises InfraError."""
+    found = {}
     for server in servers:
+        channel: Channel
         if "route" in server:
             assert relay, "a remote server needs the relay"
-            _prove_remote(server["name"], server["route"], relay)
+            channel = Remote(server, relay)
         else:
-            _prove_local(server, run)
+            channel = Local(server, sandbox, env)
+        try:
+            found[server["name"]] = _list_tools(channel, _greet(channel))
+        except Declined as declined:
+            raise InfraError(declined.reason, channel.explain(str(declined))) from None
+        finally:
+            channel.close()
+    return found
 
 
-def _prove_local(server: McpServer, run: RunUntil) -> None:
-    env = {variable["name"]: variable["value"] for variable in server.get("env", [])}
-    started, output = run(f"exec {shlex.join(server['command'])}", _HELLO + b"\n", _WELCOME, env, START_TIMEOUT)
-    if not started:
-        raise InfraError(
-            "McpFailed",
-            f"the MCP server {server['name']} exited, or did not answer in {START_TIMEOUT}s; check its `command`, "
-            f"and that the image or `setup` provides it: {output.strip()[-1000:] or 'it printed nothing'}",
-        )
+def _greet(channel: Channel) -> loose.Json:
+    """Begins in the way that the server knows. Returns what each later request must carry.
 
-
-def _prove_remote(name: str, route: Route, relay: Relay) -> None:
-    from reeval_operator.supervisor.egress.relay import gateway_client
-
-    headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
-    answer = relay.send(route, gateway_client.Request(f"/mcp/{name}", headers, _HELLO))
-    said = b""
+    `initialize` goes first, because some older servers exit on any other first message.
+    """
     try:
-        for data in answer.chunks():
-            said += data
-            if _WELCOME in said or len(said) > 2**20 or re.search(rb'"error"\s*:', said):
-                break
-    except gateway_client.BROKEN:
-        said += b" (the connection was cut)"
-    if answer.failure or _WELCOME not in said:
-        cause = answer.failure.detail if answer.failure else said[:300].decode(errors="replace")
-        raise InfraError(
-            "McpUnavailable" if answer.failure and answer.failure.passing else "McpFailed",
-            f"the MCP server {name} at {route['host']} did not start a session; check its `url` and `headers`: {cause}",
-        )
-    if session := answer.headers.get("mcp-session-id"):
-        relay.send_once(
-            route, gateway_client.Request(f"/mcp/{name}", {"mcp-session-id": session}, b"", "DELETE")
-        ).body.close()
+        return _initialize(channel)
+    except Declined as declined:
+        if not declined.may_speak_otherwise:
+            raise
+        first = declined
+    try:
+        channel.version = _STATELESS
+        versions = channel.ask("server/discover", _ENVELOPE).get("supportedVersions")
+        if isinstance(versions, list) and _STATELESS in versions:
+            return _ENVELOPE
+    except Declined as declined:
+        if declined.reason != first.reason:
+            raise
+    try:
+        if channel.turn_to_sse():
+            return _initialize(channel)
+    except Declined as declined:
+        if not declined.may_speak_otherwise:
+            raise
+    raise first
+
+
+def _initialize(channel: Channel) -> loose.Json:
+    channel.version = ""
+    channel.version = loose.text(channel.ask("initialize", _HELLO), "protocolVersion")
+    channel.tell("notifications/initialized")
+    return {}
+
+
+def _list_tools(channel: Channel, envelope: loose.Json) -> Tools:
+    tools: Tools = {}
+    cursors: set[str] = set()
+    page = channel.ask("tools/list", envelope)
+    while True:
+        named = (tool for tool in loose.mappings(page, "tools") if loose.text(tool, "name"))
+        tools |= {tool["name"]: loose.text(tool, "description") for tool in named}
+        if max(len(tools), len(cursors)) > MOST_TOOLS:
+            raise Declined(f"lists more than {MOST_TOOLS:,} tools")
+        if not (cursor := loose.text(page, "nextCursor")) or cursor in cursors:
+            break
+        cursors.add(cursor)
+        page = channel.ask("tools/list", envelope | {"cursor": cursor})
+    if not tools:
+        raise Declined("lists no tools, so the agent would run without it")
+    return tools

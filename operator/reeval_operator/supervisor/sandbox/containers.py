@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
+from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.agent.mask import masker
 from reeval_operator.supervisor.agent.transcript import scrub
 from reeval_operator.supervisor.clock import Clock
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from reeval_operator.contracts.attempt import Spec, Variable
-    from reeval_operator.errors import InfraError
     from reeval_operator.supervisor.sandbox.shell import Process, Shell
 
 _SEES = {"agent": ("agent",), "checks": ("agent", "checks"), "setup": ("agent", "checks", "setup")}
@@ -68,15 +68,19 @@ class Sandbox:
         self.fault = self.fault or fault
 
     def wait(self, process: Process, seconds: float, until: Callable[[], bool] | None = None) -> bool:
-        """Whether it ended, or `until` held, in time. If not, it is killed."""
+        """Whether it ended, or `until` held, in time. If not, it is killed. Raises InfraError."""
         deadline = self.clock.now() + seconds
-        while not process.ended.wait(0.05) and not (until and until()):
-            if self.fault or self.clock.now() >= deadline:
+        in_time = True
+        while not (until and until()) and not process.ended.wait(0.01 if until else 0.05):
+            if self.fault or process.error or self.clock.now() >= deadline:
                 process.kill()
-                self.raise_fault()
-                return False
+                in_time = False
+                break
+        if error := process.error:
+            message = f"reeval could not read what a command printed, which is a bug in reeval: {error!r:.500}"
+            self.interrupt(error if isinstance(error, InfraError) else InfraError("SupervisorFailed", message))
         self.raise_fault()
-        return True
+        return in_time
 
     def raise_fault(self) -> None:
         if self.fault:

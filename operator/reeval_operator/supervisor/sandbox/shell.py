@@ -16,10 +16,12 @@ from reeval_operator.contracts import pod_layout
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
+    from io import FileIO
 
     Sink = Callable[[bytes], None]
 
 BUSYBOX = f"{pod_layout.CONTROL}/busybox"
+_OWN_BUSYBOX = "/bin/busybox"
 _HOME_BINS = ":".join(f"{pod_layout.HOME}/{folder}/bin" for folder in (".local", ".cargo", "go"))
 
 
@@ -40,7 +42,7 @@ class Shell:
         self.container = container
         self.folder = f"{pod_layout.CONTROLS}/{container}"
         self._commands = self._answers = -1
-        with open("/bin/busybox", "rb") as source:
+        with open(_OWN_BUSYBOX, "rb") as source:
             copy = os.open(f"{self.folder}/busybox", os.O_WRONLY | os.O_CREAT, 0o111)
             os.sendfile(copy, source.fileno(), 0, 1 << 26)
             os.close(copy)
@@ -57,11 +59,17 @@ class Shell:
         self._ask(f'export PATH="{_HOME_BINS}:$PATH"; echo')
 
     def start(
-        self, command: str, env: Mapping[str, str], *, cwd: str = ".", stdin: bytes = b"", out: Sink, err: Sink
+        self, command: str, env: Mapping[str, str], *, cwd: str = ".", stdin: bytes | None = b"", out: Sink, err: Sink
     ) -> Process:
+        """With `stdin=None`, the input stays open for `Process.write`."""
         name = f"pipes/{os.urandom(12).hex()}"
-        with open(f"{self.folder}/{name}.in", "wb") as file:
-            file.write(stdin)
+        feed = None
+        if stdin is None:
+            os.mkfifo(f"{self.folder}/{name}.in")
+            feed = open(os.open(f"{self.folder}/{name}.in", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0)  # noqa: SIM115
+        else:
+            with open(f"{self.folder}/{name}.in", "wb") as file:
+                file.write(stdin)
         pipes = []
         for suffix in ("out", "err", "status"):
             os.mkfifo(f"{self.folder}/{name}.{suffix}")
@@ -78,7 +86,7 @@ class Shell:
         self._ask(f"{{ : <(exec <&4 >&5 4<&- 5>&-; {waiter}); }} {channels}; echo")
         for suffix in ("in", "out", "err", "status"):
             os.unlink(f"{self.folder}/{name}.{suffix}")
-        return Process(self, pipes, out, err)
+        return Process(self, pipes, feed, out, err)
 
     def kill(self, group: int) -> None:
         self._ask(f"kill -9 -{group} {group}; echo")
@@ -112,16 +120,24 @@ class Shell:
 class Process:
     """A command. It has ended when its shell has, whatever it left in the background."""
 
-    def __init__(self, shell: Shell, pipes: list[int], out: Sink, err: Sink) -> None:
+    def __init__(self, shell: Shell, pipes: list[int], feed: FileIO | None, out: Sink, err: Sink) -> None:
         self.ended = threading.Event()
         self.exit_code: int | None = None  # stays None if the process that waited for it was killed
-        self._shell = shell
+        self.error: Exception | None = None  # what `out` or `err` raised; its later output is dropped
+        self._shell, self._feed = shell, feed
         self._status = b""
         self._started = threading.Event()
         self._sinks = {pipes[0]: out, pipes[1]: err}
         threading.Thread(target=self._pump, args=(pipes[2],), daemon=True).start()
 
+    def write(self, data: bytes) -> None:
+        """Never waits. A command that leaves a pipe's worth of input unread loses what follows."""
+        assert self._feed, "the command was started with all of its input"
+        self._feed.write(data)
+
     def kill(self) -> None:
+        if self._feed:
+            self._feed.close()
         self._started.wait(5)
         if self._status:
             self._shell.kill(int(self._status.split()[0]))
@@ -147,8 +163,11 @@ class Process:
             return True
         if pipe != status:
             # Background processes keep printing after the end, and would die of a closed pipe.
-            if data and not self.ended.is_set():
-                self._sinks[pipe](data)
+            if data and not self.ended.is_set() and not self.error:
+                try:
+                    self._sinks[pipe](data)
+                except Exception as error:  # this thread must live to see the command end
+                    self.error = error
         elif data:
             self._status += data
             self._started.set()

@@ -41,6 +41,7 @@ class Relay:
         self.broken: InfraError | None = None
         # Told of each model request that the provider accepts, with its model and whether the harness itself sent it.
         self.on_accepted: Callable[[Request, str, bool], None] = lambda *_: None
+        self.mcp_bridges: dict[str, Callable[[Request], Answer]] = {}  # by target, for servers that speak only SSE
         self._gateway = (gateway_host, gateway_port)
         self._route = agent["route"]
         self._mcp = {f"/mcp/{server['name']}": server["route"] for server in agent["mcp"] if "route" in server}
@@ -121,8 +122,9 @@ class Relay:
 
     def _serve_mcp(self, route: Route, request: Request, client: Client) -> None:
         """A server's own errors are part of what is evaluated, so only the gateway's outages are waited out."""
+        bridge = self.mcp_bridges.get(request.target)
         answer = self._retrier.outlast(
-            lambda: self.send_once(route, request),
+            lambda: bridge(request) if bridge else self.send_once(route, request),
             lambda failure: failure.reason == "GatewayUnavailable",
             client.gone,
         )

@@ -1,0 +1,200 @@
+"""The two ways to exchange JSON-RPC messages with an MCP server: its stdin and stdout, or HTTP through the relay."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from typing import TYPE_CHECKING
+
+from reeval_operator.harnesses.shared.mcp import START_TIMEOUT
+from reeval_operator.providers import loose
+from reeval_operator.supervisor.output import LONGEST_LINE, Lines, Output
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from reeval_operator.contracts.attempt import McpServer
+    from reeval_operator.supervisor.egress.relay import Relay
+    from reeval_operator.supervisor.egress.relay.gateway_client import Answer
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+
+
+class Declined(Exception):
+    """The server gave no result. The message says what it did, and follows the server's name."""
+
+    def __init__(self, message: str, *, may_speak_otherwise: bool = False, reason: str = "McpFailed") -> None:
+        super().__init__(message)
+        self.may_speak_otherwise = may_speak_otherwise
+        self.reason = reason
+
+
+class Channel(ABC):
+    version = ""  # of the protocol, once it is agreed
+    _last_id = 0
+
+    def ask(self, method: str, params: loose.Json) -> loose.Json:
+        """The request's result. Raises Declined."""
+        self._last_id += 1
+        for message in self._exchange({"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}):
+            if "method" in message:
+                self._reply_to(message)
+            elif "error" in message and message.get("id") in (self._last_id, None) and "jsonrpc" in message:
+                said = json.dumps(message["error"], ensure_ascii=False)[:500]
+                raise Declined(f"answered `{method}` with the error {said}", may_speak_otherwise=True)
+            elif "result" in message and message.get("id") == self._last_id:
+                return loose.mapping(message, "result")
+        raise Declined(f"ended, or did not answer `{method}` in {START_TIMEOUT}s")
+
+    def tell(self, method: str) -> None:
+        self._send({"jsonrpc": "2.0", "method": method})
+
+    def _reply_to(self, request: loose.Json) -> None:
+        """A server may wait for this before it answers."""
+        if "id" in request:
+            unknown = {"error": {"code": -32601, "message": "Method not found"}}
+            reply = {"result": {}} if request["method"] == "ping" else unknown
+            self._send({"jsonrpc": "2.0", "id": request["id"], **reply})
+
+    def turn_to_sse(self) -> bool:
+        """Whether there is that older transport to try."""
+        return False
+
+    @abstractmethod
+    def explain(self, trouble: str) -> str:
+        """The whole message for the user."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _send(self, message: loose.Json) -> None:
+        """Sends a message that gets no answer."""
+
+    @abstractmethod
+    def _exchange(self, request: loose.Json) -> Iterator[loose.Json]:
+        """Sends a request, and yields what the server says until it ends or the time is up."""
+
+
+class Local(Channel):
+    def __init__(self, server: McpServer, sandbox: Sandbox, env: Mapping[str, str]) -> None:
+        self._name, self._sandbox = server["name"], sandbox
+        self._printed = Output()
+        self._unread: deque[loose.Json] = deque(maxlen=1000)
+        self._deadline = sandbox.clock.now() + START_TIMEOUT
+        self._lines = Lines(self._take)
+        self._process = sandbox.agent.start(
+            f"exec {shlex.join(server['command'])}",
+            {**env, **{variable["name"]: variable["value"] for variable in server.get("env", [])}},
+            stdin=None,
+            out=self._lines.write,
+            err=self._printed.write,
+        )
+
+    def explain(self, trouble: str) -> str:
+        self._process.kill()
+        self._lines.flush()
+        printed = self._sandbox.tail(self._printed.text()).strip()[-1000:] or "it printed nothing"
+        fix = "check its `command`, and that the image or `setup` provides it"
+        return f"the MCP server {self._name} {trouble}; {fix}: {printed}"
+
+    def close(self) -> None:
+        self._process.kill()
+
+    def _take(self, line: str) -> None:
+        if (message := loose.parse(line)).keys() & {"jsonrpc", "result"}:
+            self._unread.append(message)
+        else:  # many servers log to stdout
+            self._printed.write(f"{line}\n".encode())
+
+    def _send(self, message: loose.Json) -> None:
+        self._process.write(json.dumps(message).encode() + b"\n")
+
+    def _exchange(self, request: loose.Json) -> Iterator[loose.Json]:
+        self._send(request)
+        while (left := self._deadline - self._sandbox.clock.now()) > 0:
+            self._sandbox.wait(self._process, left, lambda: bool(self._unread))
+            if not self._unread:
+                return
+            yield self._unread.popleft()
+
+
+class Remote(Channel):
+    """It imports the relay's parts only when used, because they are slow to load and a local server needs none."""
+
+    def __init__(self, server: McpServer, relay: Relay) -> None:
+        self._name, self._route, self._relay = server["name"], server["route"], relay
+        self._target = f"/mcp/{self._name}"
+        self._session: dict[str, str] = {}
+
+    def turn_to_sse(self) -> bool:
+        from reeval_operator.supervisor.egress.mcp_bridge import Bridge
+
+        self._session = {}
+        self._relay.mcp_bridges[self._target] = Bridge(
+            self._target, lambda request: self._relay.send_once(self._route, request)
+        )
+        return True
+
+    def explain(self, trouble: str) -> str:
+        return f"the MCP server {self._name} at {self._route['host']} {trouble}; check its `url` and `headers`"
+
+    def close(self) -> None:
+        from reeval_operator.supervisor.egress.relay.gateway_client import Request
+
+        if self._session:
+            request = Request(self._target, self._session, b"", "DELETE")
+            bridge = self._relay.mcp_bridges.get(self._target)
+            (bridge(request) if bridge else self._relay.send_once(self._route, request)).body.close()
+
+    def _send(self, message: loose.Json) -> None:
+        self._post(message).body.close()
+
+    def _exchange(self, request: loose.Json) -> Iterator[loose.Json]:
+        from reeval_operator.supervisor.egress.mcp_bridge import SESSION_HEADER, events
+        from reeval_operator.supervisor.egress.relay.gateway_client import BROKEN
+
+        answer = self._post(request)
+        if failure := answer.failure:
+            raise Declined(
+                f"did not take `{request['method']}`: {failure.detail}",
+                may_speak_otherwise=answer.status in (400, 404, 405),
+                reason="McpUnavailable" if failure.passing else "McpFailed",
+            )
+        if session := answer.headers.get(SESSION_HEADER):
+            self._session = {SESSION_HEADER: session}
+        try:
+            with answer.body:
+                if not answer.streamed:
+                    yield loose.parse(b"".join(_in_time(answer.chunks())))
+                    return
+                for name, data in events(_in_time(answer.chunks())):
+                    if name == "endpoint":  # some SSE servers open their stream for any method
+                        raise Declined("did not open its SSE stream for a GET", may_speak_otherwise=True)
+                    yield loose.parse(data)
+        except BROKEN:
+            raise Declined(f"cut the connection during `{request['method']}`", reason="McpUnavailable") from None
+
+    def _post(self, message: loose.Json) -> Answer:
+        from reeval_operator.supervisor.egress.relay.gateway_client import Request
+
+        headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
+        if self.version and self.version.isascii() and self.version.isprintable():
+            headers["mcp-protocol-version"] = self.version
+        if "method" in message:
+            headers["mcp-method"] = message["method"]
+        request = Request(self._target, headers | self._session, json.dumps(message).encode())
+        bridge = self._relay.mcp_bridges.get(self._target)
+        return bridge(request) if bridge else self._relay.send(self._route, request)
+
+
+def _in_time(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Ends an answer that goes on for too long, or grows too large."""
+    deadline, room = time.monotonic() + START_TIMEOUT, LONGEST_LINE
+    for chunk in chunks:
+        yield chunk
+        room -= len(chunk)
+        if room < 0 or time.monotonic() > deadline:
+            return
