@@ -100,12 +100,5 @@ class Anthropic(Provider):
     def reading(self, target: str) -> Reading:
         return Messages()
 
-    def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
-        messages = [{"role": "user", "content": material}]
-        return "/v1/messages", {"model": model, "max_tokens": 4096, "system": instructions, "messages": messages}
-
-    def answer(self, response: Json) -> str:
-        return prose(response, "content")
-
 
 PROVIDER = Anthropic()

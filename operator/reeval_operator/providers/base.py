@@ -42,13 +42,6 @@ class Provider:
         """A blank reading for the answer to a request for this path."""
         raise NotImplementedError
 
-    def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
-        """The path and body of a request for one unstreamed answer."""
-        raise NotImplementedError
-
-    def answer(self, response: Json) -> str:
-        raise NotImplementedError
-
 
 def objects(value: object, *, skip: tuple[str, ...]) -> Iterator[Json]:
     """Every object in a request, except under the keys in `skip`, which hold free-form data such as schemas."""

@@ -1,7 +1,6 @@
 """Google's Gemini API."""
 
 from typing import ClassVar
-from urllib.parse import quote
 
 from reeval_operator.providers.base import Provider, objects
 from reeval_operator.providers.endings import Counts, Ending, How, Reading
@@ -65,16 +64,6 @@ class Gemini(Provider):
 
     def reading(self, target: str) -> Reading:
         return GenerateContent()
-
-    def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
-        return f"/v1beta/models/{quote(model)}:generateContent", {
-            "systemInstruction": {"parts": [{"text": instructions}]},
-            "contents": [{"role": "user", "parts": [{"text": material}]}],
-        }
-
-    def answer(self, response: Json) -> str:
-        parts = [part for first in mappings(response, "candidates")[:1] for part in mappings(first, "content", "parts")]
-        return "".join(text(part, "text") for part in parts if not part.get("thought"))
 
 
 PROVIDER = Gemini()

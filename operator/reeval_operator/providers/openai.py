@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from reeval_operator.providers.base import Provider, objects
 from reeval_operator.providers.endings import Counts, Ending, How, Reading
-from reeval_operator.providers.loose import Json, count, mapping, mappings, prose, text
+from reeval_operator.providers.loose import Json, count, mapping, mappings, text
 
 # Listing the harmless tools keeps out hosted ones that do not exist yet.
 _LOCAL_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "tool_search")
@@ -124,13 +124,6 @@ class OpenAI(Provider):
 
     def reading(self, target: str) -> Reading:
         return Chat() if target.endswith("/chat/completions") else Responses()
-
-    def question(self, model: str, instructions: str, material: str) -> tuple[str, Json]:
-        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": material}]
-        return "/v1/chat/completions", {"model": model, "messages": messages}
-
-    def answer(self, response: Json) -> str:
-        return "".join(prose(choice, "message", "content") for choice in mappings(response, "choices")[:1])
 
 
 PROVIDER = OpenAI()

@@ -88,4 +88,4 @@ def test_thinking_is_not_taken_for_the_models_words():
     ]
     for protocol, index, response in responses:
         words = asking.forms(protocol, "m1", PROMPT)[index].words
-        assert (words(response), words(dict.fromkeys(response, [None, 1]))) == (SAID, "")
+        assert (words(response), words({key: [None, 1] for key in response})) == (SAID, "")
