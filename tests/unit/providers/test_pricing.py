@@ -14,6 +14,19 @@ def test_each_kind_of_token_has_its_own_price():
     assert pricing.usd([call("claude-sonnet-4-5", "anthropic", **tokens)]) == pytest.approx(listed / 1e6)
 
 
+def test_cache_writes_for_an_hour_cost_more_or_an_unknown_amount():
+    written = {"cacheWrite": 3000, "cacheWriteHour": 1000}
+    assert pricing.usd([call("claude-sonnet-4-5", "anthropic", **written)]) == pytest.approx((2000 * 3.75 + 6000) / 1e6)
+    assert pricing.usd([call("gpt-4.1", **written)]) is None
+    assert pricing.usd([call(input=1, specialRate=True)]) is None
+
+
+def test_the_model_that_answered_sets_the_price():
+    asked, other = pricing.usd([call(input=1000)]), pricing.usd([call("gpt-4.1-mini", input=1000)])
+    assert pricing.usd([call(input=1000, served="gpt-4.1-mini")]) == other < asked
+    assert pricing.usd([call(input=1000, served="our-deployment")]) == asked
+
+
 def test_many_short_prompts_are_not_priced_as_one_long_one():
     short = call("claude-sonnet-4-5", "anthropic", input=100_000)
     assert pricing.usd([short] * 3) < pricing.usd([short | {"input": 300_000}])

@@ -1,79 +1,25 @@
 """Both halves of the relay, over real sockets, before a scripted model."""
 
 import http.client
-import json
 import random
 import socket
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
 from reeval_operator.errors import InfraError
 from reeval_operator.network import addresses
 from reeval_operator.supervisor.agent import mcp
-from reeval_operator.supervisor.egress.relay import Relay
 from tests.support import mcp_server
-from tests.support.model_server import KEY, TOKENS, Fail, ModelServer, Say
+from tests.support.model_server import KEY, TOKENS, Fail, Say
 from tests.support.model_server_fuzz import garbled
-from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
+from tests.support.model_server_gateway import gateway, route
 from tests.support.reasons import is_replaced
+from tests.support.relay import PATHS, SHELL, in_turn, rig
 
-PATHS = {
-    "/v1/messages": "anthropic",
-    "/v1/responses": "openai",
-    "/v1/chat/completions": "openai",
-    "/v1beta/models/m1:streamGenerateContent?alt=sse": "gemini",
-}
-SHELL = {"user-agent": "curl/8"}
-
-
-class Rig:
-    """What an agent sees on localhost, and what the supervisor learns."""
-
-    def __init__(self, stack, gateway_port, script, protocol="anthropic", url=None, servers=(), **claims):
-        self.model = stack.enter_context(ModelServer(script))
-        self.faults, self.stops = [], 0
-        to_model = route(protocol, (url or "http://localhost:{}").format(self.model.port), **claims)
-        ours = agent(route=to_model, mcp=list(servers))
-        self.relay = Relay("127.0.0.1", ours, self._stopped, self.faults.append, gateway_port=gateway_port)
-        server = stack.enter_context(self.relay.start(0))
-        stack.callback(lambda: threading.Thread(target=server.shutdown, daemon=True).start())
-        self.port = server.server_address[1]
-
-    @contextmanager
-    def _stopped(self):
-        self.stops += 1
-        yield
-
-    def open(self, path="/v1/messages", headers=None, **body):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)
-        text = json.dumps({"model": "m1", "stream": True} | body)
-        connection.request("POST", path, text, {"user-agent": "harness/1"} | (headers or {}))
-        return connection.getresponse()
-
-    def ask(self, *arguments, **body):
-        with self.open(*arguments, **body) as response:
-            return response.status, response.read().decode()
-
-    @property
-    def reasons(self):
-        return [(fault.reason, is_replaced(fault)) for fault in self.faults]
-
-
-@pytest.fixture
-def rig(monkeypatch):
-    monkeypatch.setenv("REEVAL_PROVIDER_PATIENCE", "0.2")
-    with ExitStack() as stack:
-        stack.enter_context(loopback_is_reachable())
-        port = stack.enter_context(gateway())
-        yield lambda script=lambda _: Say("hello"), port=port, **options: Rig(stack, port, script, **options)
-
-
-def in_turn(*replies):
-    left = list(replies)
-    return lambda _: left.pop(0) if left[1:] else left[0]
+__all__ = ["rig"]
 
 
 def unused_port():
