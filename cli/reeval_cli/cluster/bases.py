@@ -36,7 +36,7 @@ def node() -> str:
 
 
 def pause(image_with_busybox: str) -> str:
-    """The process that holds a pod's namespaces."""
+    """Builds the image of the idle process that holds each pod's Linux namespaces."""
     if not exists(PAUSE_IMAGE):
         sleep = ("--entrypoint", '["/busybox", "sleep", "2147483647"]', "--stop-signal", "SIGKILL")
         with new_image(PAUSE_IMAGE, *sleep) as root, container(image_with_busybox) as source:

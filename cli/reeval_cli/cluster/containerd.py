@@ -64,7 +64,7 @@ def read(file: Path) -> Any:
 
 
 def full_name(image: str) -> str:
-    """The name under which the kubelet looks for `image`."""
+    """Adds the default registry and tag, which gives the name that the kubelet looks for."""
     first, slash, _ = image.partition("/")
     if not slash:
         image = f"docker.io/library/{image}"

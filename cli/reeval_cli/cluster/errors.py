@@ -1,4 +1,4 @@
-"""How the cluster's commands fail."""
+"""Turns a failure of a `reeval cluster` command into a message and an exit code."""
 
 import sys
 from collections.abc import Iterator

@@ -13,7 +13,7 @@ from reeval_cli.cluster.shell import attempt, run, say, succeeds
 
 
 def digest(folder: Path) -> str:
-    """Names the paths and bytes of the files in a folder."""
+    """Hashes the paths and the content of the files in a folder."""
     total = hashlib.sha256()
     for parent, _, names in sorted(os.walk(folder, followlinks=True)):
         for file in sorted(Path(parent, name) for name in names):
@@ -22,14 +22,14 @@ def digest(folder: Path) -> str:
 
 
 class Builder:
-    """Docker on public base images, or buildah on stand-ins for them."""
+    """Builds with Docker on public base images, or with buildah on stand-ins for them."""
 
     def __init__(self, docker: bool) -> None:
         self.docker = docker
         self.program = "docker" if docker else "buildah"
 
     def operator(self) -> str:
-        """Two builds: the dependencies, which take a minute, and on them the code, which takes a second."""
+        """Builds the dependencies, which take a minute, apart from the code, which takes a second."""
         with tempfile.TemporaryDirectory() as scratch:
             context = Path(scratch)  # a copy, so that an edit during the build cannot make a tag lie
             (context / "requirements").mkdir()

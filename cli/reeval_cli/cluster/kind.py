@@ -1,4 +1,4 @@
-"""The cluster where Docker works: one kind node."""
+"""Runs the cluster as one kind node, on machines where Docker works."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Up, down and load. Only starting and loading images differ between kind and Linux namespaces."""
+"""Starts and removes the cluster and loads images into it, under kind or in Linux namespaces."""
 
 import fcntl
 import json
@@ -74,7 +74,7 @@ def copy_to_node(image: str) -> None:
 
 
 def load_once(image: str, version: str = "") -> None:
-    """A tag that does not come from the image's content needs a `version` that does."""
+    """Loads an image unless the node has it. If its tag is reused for new content, `version` must tell them apart."""
     record = paths.state() / "loaded.json"
     loaded = json.loads(record.read_text()) if record.exists() else {}
     if loaded.get(image) != version:

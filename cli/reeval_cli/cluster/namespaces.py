@@ -56,7 +56,7 @@ def stop() -> None:
 
 
 def pid() -> int:
-    """The node's pid 1, as the host sees it."""
+    """Returns the pid that the node's first process has on the host."""
     return int((paths.state() / "pid").read_text())
 
 
@@ -65,7 +65,7 @@ def is_inside() -> bool:
 
 
 def entry() -> list[str]:
-    """The words that put a command in the node's network and mounts, in the same folder."""
+    """Returns a prefix that runs a command in the node's network and mounts, in the current folder."""
     if is_inside():
         return []
     return ["nsenter", "--target", str(pid()), "--net", "--mount", "--uts", "--ipc", "env", "--chdir", os.getcwd()]

@@ -14,23 +14,23 @@ def home() -> Path:
 
 
 def tools() -> Path:
-    """The folder with kubectl and helm."""
+    """Returns the folder with kubectl and helm."""
     return home() / "tools" / "bin"
 
 
 def state() -> Path:
-    """All that belongs to one cluster, and ends with it."""
+    """Returns the folder of one cluster's files, which is deleted with the cluster."""
     return home() / "cluster"
 
 
 def bundle() -> Path:
-    """The folder with the Dockerfile, the lock and the chart: in the wheel, or else the checkout."""
+    """Returns the folder with the Dockerfile, the lock and the chart: the wheel's, or else the checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / "bundle" if (package / "bundle").is_dir() else package.parents[1]
 
 
 def kubeconfig() -> Path | None:
-    """The cluster's kubeconfig while it is up. It works on the host and under `reeval cluster exec` alike."""
+    """Returns the cluster's kubeconfig, or None if it is down. It works on the host and inside the cluster alike."""
     is_up = (state() / "ready").exists() and (is_kind() or node_is_alive())
     return state() / "kubeconfig" if is_up else None
 

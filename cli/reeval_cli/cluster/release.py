@@ -34,7 +34,7 @@ def install(image: str) -> None:
 
 
 def unready_pods() -> str:
-    """The state and last words of each pod of the release that is not ready."""
+    """Reports the warnings and the last log lines of each pod of the release that is not ready."""
     report = []
     for pod in json.loads(run(*KUBECTL, "get", "pods", "--output=json"))["items"]:
         name, owners = pod["metadata"]["name"], pod["metadata"].get("ownerReferences", [])

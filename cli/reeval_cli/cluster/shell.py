@@ -1,4 +1,4 @@
-"""Runs the programs that the cluster is made with, and words their failures."""
+"""Runs the programs that the cluster is made with, and explains their failures."""
 
 import os
 import shlex
@@ -19,7 +19,7 @@ def say(message: str) -> None:
 
 
 def environment() -> dict[str, str]:
-    """The caller's environment, with kubectl and helm on PATH and aimed at the throwaway cluster alone."""
+    """Returns the caller's environment, with kubectl and helm on PATH and aimed at the throwaway cluster alone."""
     overrides_of_kubeconfig = ("HELM_KUBE", "HELM_NAMESPACE")
     return {name: value for name, value in os.environ.items() if not name.startswith(overrides_of_kubeconfig)} | {
         "PATH": f"{paths.tools()}:{os.environ.get('PATH', os.defpath)}:{SYSTEM_PATH}",
@@ -29,7 +29,7 @@ def environment() -> dict[str, str]:
 
 
 def attempt(*command: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
-    """Runs a command whose failure is an answer."""
+    """Runs a command that may fail, and leaves its exit code to the caller."""
     try:
         return subprocess.run(command, input=stdin, env=environment(), capture_output=True, text=True, errors="replace")
     except FileNotFoundError:

@@ -25,7 +25,7 @@ def launch() -> None:
 
 
 def serve_repository() -> None:
-    """In a pod, so that it works under kind too, and the eval can be edited and run again afterwards."""
+    """Runs the git host in a pod, so that it works under kind too, and stays for when the eval is run again."""
     manifest = Template((HERE / "git_host.yaml").read_text()).substitute(
         address=paths.TEST_ADDRESS,
         image=paths.SANDBOX_IMAGE,

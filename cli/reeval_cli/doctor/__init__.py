@@ -10,7 +10,7 @@ from reeval_operator.errors import InfraError
 
 
 def examine(remote: Remote, paths: list[Path]) -> Iterator[Finding]:
-    """It stops where the checks that are left could only fail for the same cause."""
+    """Yields each check's finding. It stops early if the remaining checks could only fail for the same cause."""
     try:
         for stage in (install.cluster, install.rights, install.operator):
             findings = list(stage(remote))

@@ -1,4 +1,4 @@
-"""Runs one real attempt. Its pod proves that the network policy bites before it runs anything."""
+"""Runs one real attempt. Its pod proves that the network policy is enforced before it runs anything."""
 
 import json
 from collections.abc import Iterator

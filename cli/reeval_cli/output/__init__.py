@@ -1,1 +1,1 @@
-"""Text as it may be shown on a terminal."""
+"""Makes text safe for a terminal, lays it out and prints it."""

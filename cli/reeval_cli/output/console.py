@@ -29,7 +29,7 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def columns(stream: TextIO) -> int | None:
-    """The window's width, or None where there is no window."""
+    """Returns the terminal's width, or None if the stream is not a terminal."""
     return (os.get_terminal_size(stream.fileno()).columns or None) if is_terminal(stream) else None
 
 
@@ -51,7 +51,7 @@ def folded(line: str, limit: int) -> list[str]:
 
 
 def emit(lines: Iterable[str], stream: TextIO | None = None) -> None:
-    """Prints lines that are already plain."""
+    """Prints lines. The caller must have made them safe, with `plain` or `one_line`."""
     stream = stream or sys.stdout
     if limit := columns(stream):
         lines = [part for line in lines for part in folded(line, limit)]
@@ -73,5 +73,5 @@ def write(text: str, stream: TextIO | None = None) -> None:
 
 
 def write_json(value: object) -> None:
-    """ASCII only, so that it is safe on a terminal too."""
+    """Prints JSON in ASCII only, so that it is safe on a terminal too."""
     write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")

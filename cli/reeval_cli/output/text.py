@@ -18,7 +18,7 @@ def plain(text: str) -> str:
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    """Plain text on one line, cut to `limit` columns."""
+    """Makes the text safe, puts it on one line, and cuts it to `limit` columns."""
     line = re.sub(r"[\n\t]\s*", " ", plain(text))
     if limit is None or width(line) <= limit:
         return line
@@ -29,14 +29,14 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def width(text: str) -> int:
-    """Terminal columns."""
+    """Counts the columns that the text takes on a terminal."""
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
 
 
 def table(rows: list[list[str]]) -> list[str]:
-    """Aligned columns. Rows may be ragged, and a row's last cell widens no column."""
+    """Aligns the cells in columns. Rows may differ in length, and a row's last cell widens no column."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(width, column)) for column in zip_longest(*(row[:-1] for row in cells), fillvalue="")]
     return [
@@ -46,7 +46,7 @@ def table(rows: list[list[str]]) -> list[str]:
 
 
 def excerpt(text: str, limit: int | None) -> list[str]:
-    """Plain lines: at most `limit` of them, from the head and the tail, none of them endless."""
+    """Returns at most `limit` safe lines from the start and the end of the text, and cuts very long ones."""
     lines = plain(text).strip("\n").expandtabs(4).split("\n")
     if limit is None:
         return lines
@@ -58,7 +58,7 @@ def excerpt(text: str, limit: int | None) -> list[str]:
 
 
 def quoted(text: str, limit: int | None = None) -> list[str]:
-    """An excerpt behind a rule, so that neither a reader nor a CI runner takes its lines for ours."""
+    """Puts a bar before each line of an excerpt, so that neither a reader nor a CI runner takes it for ours."""
     return [f"│ {line}".rstrip() for line in excerpt(text, limit)] if text.strip() else []
 
 

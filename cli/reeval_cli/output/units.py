@@ -1,4 +1,4 @@
-"""Numbers in the few characters that a table has room for."""
+"""Writes numbers in the few characters that a table has room for."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def money(usd: float) -> str:
 
 
 def points(number: float) -> str:
-    """Signed. An interval's end that is not zero never rounds to zero, where it would contradict the verdict."""
+    """Writes a difference with its sign. It never rounds to zero, as an interval would then contradict its verdict."""
     if not number:
         return "0"
     return f"{number:+.0f}" if abs(number) >= 1 else f"{number:+.1g}"

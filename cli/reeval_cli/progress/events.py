@@ -13,6 +13,8 @@ MESSAGE_COLUMNS = 160
 
 
 class News:
+    """Remembers what has been said, and gives the lines for what a record adds to that."""
+
     def __init__(self, *, verbose: bool, passes: bool) -> None:
         self.verbose = verbose
         self.passes = passes or verbose  # a progress bar makes a line for each pass needless

@@ -20,7 +20,7 @@ SHOWN_RUNNING = 8
 
 
 class Board:
-    """Drawn afresh at each refresh, so that its clocks go on between records."""
+    """The display is drawn afresh at each refresh, so that its clocks go on between records."""
 
     def __init__(self) -> None:
         self.record: Record | None = None
@@ -56,7 +56,7 @@ def shown_live(updates: Iterator[Record], news: News) -> Iterator[Record]:
 
 
 def seconds_left(ended: int, remaining: int, elapsed: float) -> float | None:
-    """At the pace so far."""
+    """Estimates the time that remains from the pace so far. Returns None until an attempt has ended."""
     return elapsed / ended * remaining if ended > 0 else None
 
 

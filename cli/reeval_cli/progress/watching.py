@@ -11,7 +11,7 @@ from reeval_operator.errors import InfraError
 
 
 def watch(updates: Iterator[Record], *, verbose: bool) -> Record:
-    """Returns the last record."""
+    """Shows the progress in each record as it arrives, and returns the last one."""
     if console.is_terminal(sys.stderr):
         from reeval_cli.progress.live import shown_live
 

@@ -6,7 +6,7 @@ from reeval_operator.errors import Invalid
 
 
 def find_attempt(record: Record, prefix: str | None, *, prefer_running: bool = False) -> facts.Attempt | None:
-    """By the start of its id; else the first failure; else the first. None while there is no such attempt."""
+    """Finds the attempt whose id starts so, else the first failure, else the first. Returns None if there is none."""
     attempts: list[facts.Attempt] = [*record["attempts"], *record["running"]]
     if not prefix and prefer_running and record["running"]:
         return record["running"][0]

@@ -10,7 +10,7 @@ ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
 
 
 def pick(reference: str, runs: Sequence[Mapping[str, Any]], namespace: str) -> Mapping[str, Any]:
-    """Among runs that have an `id` and a `name`, newest first."""
+    """Picks one of `runs`, which each have an `id` and a `name` and come newest first."""
     if not runs:
         raise Invalid(f'there is no run in the namespace "{namespace}" yet. `reeval run` starts one.')
     if back := re.fullmatch(r"latest(?:~(\d{1,9}))?", reference):
@@ -28,7 +28,7 @@ def pick(reference: str, runs: Sequence[Mapping[str, Any]], namespace: str) -> M
 
 
 def stem(name: str) -> str:
-    """The name in the manifest, from the one that `reeval run` generated."""
+    """Returns the name in the manifest, by dropping the suffix that `reeval run` added."""
     return re.sub(r"-[0-9a-f]{6}$", "", name)
 
 

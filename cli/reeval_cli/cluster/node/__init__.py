@@ -1,1 +1,1 @@
-"""What runs inside the namespaces, from a copy, on the system's Python: standard library only."""
+"""Programs that run inside the node. They run from a copy on the system's Python, so they import no library."""

@@ -48,7 +48,7 @@ chain to_node {{ type filter hook input priority 10; {replies}; jump egress; }}
 
 
 def chain(cluster: Cluster, direction: str) -> Iterator[str]:
-    """A rule for all that some policy allows, then one that drops the rest for the pods that any policy selects."""
+    """Yields a rule for each thing that a policy allows, then one that drops the rest for every selected pod."""
     own, far, peers = ("saddr", "daddr", "to") if direction == "egress" else ("daddr", "saddr", "from")
     isolated: list[Pod] = []
     for policy in cluster.policies:
