@@ -29,11 +29,7 @@ def history(
     from reeval_cli.records.trends import trends
     from reeval_cli.report.history import history_json, history_lines
 
-    records = [
-        record
-        for record in Source(namespace, context).records(directory)
-        if not eval_name or any(eval_name in verdict["name"] for verdict in record["evals"])
-    ][-limit:]
+    records = Source(namespace, context).records(directory, eval_name, limit)
     # Half of a verify run's attempts are meant to fail.
     found = [trend for trend in trends([each for each in records if not each["verify"]]) if eval_name in trend.eval]
     if as_json:

@@ -27,6 +27,7 @@ def logs(
     """Show one attempt: its transcript, diff, hosts and checks."""
     from reeval_cli.output import console
     from reeval_cli.progress.tail import attempt_lines
+    from reeval_cli.records.messages import whole_attempt
     from reeval_cli.records.picking import pick_attempt
     from reeval_cli.records.source import Source, is_saved
 
@@ -36,8 +37,11 @@ def logs(
         run, attempt = "latest", run
     found = Source(namespace, context).run(run)
     if as_json:
-        picked = pick_attempt(found.record(), attempt)
-        console.write_json({"attempt": picked, "evidence": found.evidence(picked["id"])})
+        record = found.record()
+        picked = pick_attempt(record, attempt)
+        evidence = found.evidence(picked["id"])
+        ended = (whole_attempt(each, evidence) for each in record["attempts"] if each is picked)
+        console.write_json({"attempt": next(ended, picked), "evidence": evidence})
         return
     for lines in attempt_lines(found, attempt, follow=follow and found.live, verbose=verbose):
         console.emit(lines)

@@ -92,11 +92,12 @@ def retry(
 ) -> None:
     """Rerun a run's infra errors and skipped attempts, on its plan."""
     from reeval_cli.launch.creation import new_run
+    from reeval_cli.records.source import cluster_run
     from reeval_cli.remote import connect, references
 
     session = _session(namespace, context, detach, output, as_json, verbose)
     remote = connect(namespace, context)
-    earlier = remote.record(remote.find(run))
+    earlier = cluster_run(remote, remote.find(run), namespace, context).record()
     if "outcome" not in earlier:
         raise Invalid(f"run {earlier['id']} is still going. Wait for it with `reeval show --follow`, or cancel it.")
     if not earlier["counts"]["errored"] and not earlier["counts"]["skipped"]:

@@ -26,6 +26,7 @@ def show(
     """Show a run's verdict, or write it as a report."""
     from reeval_cli.progress import watching
     from reeval_cli.records import save
+    from reeval_cli.records.messages import whole_failures
     from reeval_cli.records.source import Source
     from reeval_cli.report import finish, formats
 
@@ -37,6 +38,8 @@ def show(
     record = watching.watch(found.follow(), verbose=verbose) if follow else found.record()
     if output:
         save(output, record, found.all_evidence())
+    if not as_json:
+        record = whole_failures(record, found.evidence)
     if form:
         formats.print_report(form, record, found)
     else:

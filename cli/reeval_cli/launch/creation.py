@@ -1,4 +1,4 @@
-"""Creates an EvalRun, with the Secret that it owns; and cancels one."""
+"""Creates an EvalRun with the Secret that it owns, and cancels one."""
 
 import base64
 import os
@@ -11,7 +11,8 @@ from typing import Any
 
 from reeval_cli.remote import Remote
 from reeval_cli.remote.api import Refused, address
-from reeval_cli.remote.operator import INSTALL, patiently
+from reeval_cli.remote.operator import INSTALL
+from reeval_cli.remote.outages import wait_out
 from reeval_operator.api.base import API_VERSION
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.record import record_id
@@ -27,7 +28,7 @@ def at(spec: Any, route: Route) -> dict[str, Any]:
 
 
 def new_run(metadata: Mapping[str, Any], spec: dict[str, Any]) -> dict[str, Any]:
-    """The name is made here, so that a run can be cancelled even if the answer to its creation never arrives."""
+    """Makes an EvalRun with a name of its own, so that it can be cancelled even if its creation is never answered."""
     stem = re.sub("[^a-z0-9]+", "-", (metadata.get("name") or metadata.get("generateName") or "").lower())
     notes = {name: text for name, text in metadata.get("annotations", {}).items() if name not in _NOT_COPIED}
     name = f"{stem[:56].strip('-') or 'run'}-{os.urandom(3).hex()}"
@@ -36,7 +37,7 @@ def new_run(metadata: Mapping[str, Any], spec: dict[str, Any]) -> dict[str, Any]
 
 
 def create(remote: Remote, run: dict[str, Any], variables: Mapping[Route, str]) -> str:
-    """Returns its record's id. `variables` are the spec's `fromEnv` fields."""
+    """Creates the run, and returns its record's id. `variables` maps each `fromEnv` field to the variable it names."""
     name, spec = run["metadata"]["name"], run["spec"]
     for route, variable in variables.items():
         del at(spec, route)["fromEnv"]
@@ -47,7 +48,7 @@ def create(remote: Remote, run: dict[str, Any], variables: Mapping[Route, str]) 
         path = address(remote.namespace, "evalruns", name)
         try:
             remote.api.call("POST", address(remote.namespace, "secrets"), _secret(metadata, set(variables.values())))
-            patiently(lambda: remote.api.call("PATCH", path, {"spec": {"suspend": spec.get("suspend", False)}}))
+            wait_out(lambda: remote.api.call("PATCH", path, {"spec": {"suspend": spec.get("suspend", False)}}))
         except InfraError:
             with suppress(InfraError):
                 remote.api.call("DELETE", path)
@@ -78,6 +79,6 @@ def _secret(run: Mapping[str, str], variables: set[str]) -> dict[str, Any]:
 
 
 def cancel(remote: Remote, name: str) -> Any:
-    """Returns the EvalRun."""
+    """Asks the operator to stop a run, and returns the changed EvalRun."""
     path = address(remote.namespace, "evalruns", name)
-    return patiently(lambda: remote.api.call("PATCH", path, {"spec": {"cancel": True}}), 5)
+    return wait_out(lambda: remote.api.call("PATCH", path, {"spec": {"cancel": True}}), 5)

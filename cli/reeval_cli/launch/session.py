@@ -1,4 +1,4 @@
-"""A run from its creation to the command's exit code."""
+"""Takes a run from its creation to the command's exit code."""
 
 import signal
 from collections.abc import Iterator, Mapping
@@ -11,8 +11,9 @@ from reeval_cli.launch import creation
 from reeval_cli.options import exit_code
 from reeval_cli.output import console
 from reeval_cli.progress import watching
-from reeval_cli.records import layout, save, saving
-from reeval_cli.records.source import cluster_reference
+from reeval_cli.records import save, saving
+from reeval_cli.records.messages import whole_failures
+from reeval_cli.records.source import cluster_reference, cluster_run
 from reeval_cli.remote import Remote, connect
 from reeval_cli.remote.api import Refused, address
 from reeval_cli.report import finish
@@ -26,7 +27,7 @@ FAREWELL_SECONDS = 5  # CI runners kill soon after they signal
 
 
 class Signalled(KeyboardInterrupt):
-    """Takes the signal's number."""
+    """A signal has arrived. The argument is its number."""
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Session:
         return 0
 
     def _watch(self, remote: Remote, run_id: str) -> Record:
-        updates = (layout.readable(record, f"Run {run_id}") for record in remote.follow(run_id))
+        updates = cluster_run(remote, run_id, self.namespace, self.context).follow()
         try:
             return watching.watch(updates, verbose=self.verbose)
         except InfraError as error:
@@ -93,9 +94,11 @@ class Session:
             raise InfraError(error.reason, f"{error}\n{again}") from None
 
     def _report(self, remote: Remote, record: Record) -> None:
-        finish(record, as_json=self.as_json, verbose=self.verbose, reference=self._reference(record["id"]))
+        run = cluster_run(remote, record["id"], self.namespace, self.context)
+        shown = record if self.as_json else whole_failures(record, run.evidence)
+        finish(shown, as_json=self.as_json, verbose=self.verbose, reference=run.reference)
         if self.output:
-            save(self.output, record, remote.all_evidence(record["id"]))
+            save(self.output, record, run.all_evidence())
 
     def _stop(self, remote: Remote, name: str) -> None:
         """Cancels the run, and reports what it had done if that is quick. Another signal ends the wait."""
@@ -115,7 +118,7 @@ class Session:
 
 
 def _lacks_environment(remote: Remote, name: str) -> bool:
-    """The operator would wait a minute for it, and a misspelt name should not take that long."""
+    """Looks for it here, as the operator would wait a minute for a name that is only misspelt."""
     try:
         return remote.api.get(address(remote.namespace, "environments", name)) is None
     except Refused:

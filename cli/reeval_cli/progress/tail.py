@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from reeval_cli.records.messages import whole_attempt
 from reeval_cli.records.picking import find_attempt, pick_attempt
 from reeval_cli.records.source import RunReader
 from reeval_cli.report import transcript
@@ -29,7 +30,7 @@ def attempt_lines(run: RunReader, prefix: str | None, *, follow: bool, verbose: 
         yield [line for event in events[shown:] for line in transcript.event_lines(event, verbose=verbose)]
         shown = max(shown, len(events))
         if ended:
-            yield transcript.aftermath(ended, evidence, verbose=verbose)
+            yield transcript.aftermath(whole_attempt(ended, evidence), evidence, verbose=verbose)
         if ended or not follow or "outcome" in record:
             return
         time.sleep(POLL_SECONDS)

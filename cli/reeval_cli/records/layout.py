@@ -1,10 +1,12 @@
-"""The files of a saved run, and which records this version reads. docs/records.md describes both."""
+"""Names the files of a saved run. docs/records.md describes them."""
 
 import re
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, NotRequired
 
-from reeval_operator.contracts.record import VERSION, Record
+from typing_extensions import TypedDict
+
+from reeval_operator.contracts.attempt import Change, Check, Host
 from reeval_operator.errors import Invalid
 
 RECORD = "record.json"
@@ -12,9 +14,21 @@ ATTEMPTS = "attempts"
 TRANSCRIPT = "transcript.jsonl"
 PATCH = "diff.patch"
 LOGS: dict[Literal["setupLog", "agentLog"], str] = {"setupLog": "setup.log", "agentLog": "agent.log"}
-REST = "evidence.json"  # changes, hosts, model calls, and the names of the checks that have a log
+REST = "evidence.json"
 ATTEMPT_FILE = re.compile("|".join([*map(re.escape, (TRANSCRIPT, PATCH, REST, *LOGS.values())), r"check-\d+-.*\.log"]))
 ATTEMPT_ID = re.compile("[0-9a-f]{12}")
+
+
+class Rest(TypedDict):
+    """The evidence that has no file of its own."""
+
+    changes: list[Change]
+    hosts: list[Host]
+    calls: list[Any]
+    checks: list[str]  # the names of those that have a log
+    # These two are whole, for an attempt that is `shortened` in its record.
+    message: NotRequired[str]
+    checkResults: NotRequired[list[Check]]
 
 
 def check_log(number: int, name: str) -> str:
@@ -23,21 +37,7 @@ def check_log(number: int, name: str) -> str:
 
 
 def attempt_folder(parent: Path, attempt_id: str) -> Path:
-    """A saved record may come from anyone's branch, so its ids are not trusted as paths."""
+    """Checks the id before it becomes a path, as a saved record may come from anyone's branch."""
     if not ATTEMPT_ID.fullmatch(attempt_id):
         raise Invalid(f"{parent}: {attempt_id!r} is not an attempt's id, so the record is damaged. Save the run again.")
     return parent / attempt_id
-
-
-def readable(data: Any, place: object) -> Record:
-    """Refuses what is not a record, or is one of a later format."""
-    if not isinstance(data, dict) or not isinstance(data.get("version"), int):
-        raise Invalid(f"{place} is not a reeval record: it has no `version`. Save one with `reeval show RUN -o DIR`.")
-    if data["version"] > VERSION:
-        raise Invalid(
-            f"{place} is a version {data['version']} record, and this reeval reads up to version {VERSION}. "
-            "Upgrade reeval to read it."
-        )
-    if missing := sorted(Record.__required_keys__ - data.keys()):
-        raise Invalid(f"{place} is not a whole record: it lacks {', '.join(missing)}. Save the run again.")
-    return cast(Record, data)

@@ -6,28 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from reeval_cli.records import layout
+from reeval_cli.records import layout, soundness
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
 
 
 def load_record(path: Path) -> Record:
-    """From a saved run's folder, or a file such as the output of `--json`."""
+    """Reads a saved run's folder, or a file such as the output of `--json`."""
     if path.is_dir():
         path /= layout.RECORD
     if not path.is_file():
         raise Invalid(f"{path} does not exist. Name a folder that `-o DIR` saved a run in.")
-    return layout.readable(parsed(read(path), path), path)
+    return soundness.readable(parsed(read(path), path), path)
 
 
-def load_records(directory: Path) -> Iterator[Record]:
-    """Every saved run at or below a folder."""
+def record_files(directory: Path) -> Iterator[Path]:
+    """Finds every saved run at or below a folder."""
     if not directory.is_dir():
         raise Invalid(f"{directory} is not a folder. Name one that holds runs saved with `-o DIR`.")
     for folder, subfolders, files in os.walk(directory):
         if layout.RECORD in files:
-            yield load_record(Path(folder, layout.RECORD))
+            yield Path(folder, layout.RECORD)
         subfolders[:] = sorted(name for name in subfolders if name != layout.ATTEMPTS or layout.RECORD not in files)
 
 
@@ -44,7 +44,8 @@ def load_evidence(directory: Path, attempt_id: str) -> Evidence | None:
         return read(path) if path.is_file() else ""
 
     rest = parsed(text(layout.REST), folder / layout.REST)
-    return {
+    soundness.check(rest, layout.Rest, folder / layout.REST)
+    evidence = {
         "transcript": [
             parsed(line, folder / layout.TRANSCRIPT) for line in text(layout.TRANSCRIPT).split("\n") if line
         ],
@@ -55,7 +56,9 @@ def load_evidence(directory: Path, attempt_id: str) -> Evidence | None:
         "checkLogs": {name: text(layout.check_log(number, name)) for number, name in enumerate(rest["checks"], 1)},
         "hosts": rest["hosts"],
         "calls": rest["calls"],
+        **({"message": rest["message"], "checks": rest.get("checkResults")} if "message" in rest else {}),
     }
+    return soundness.readable_evidence(evidence, folder)
 
 
 def read(path: Path) -> str:
@@ -68,5 +71,7 @@ def read(path: Path) -> str:
 def parsed(text: str, path: Path) -> Any:
     try:
         return json.loads(text)
-    except ValueError as error:
-        raise Invalid(f"{path} is not valid JSON: {error}. Restore the file, or save the run again.") from error
+    except (ValueError, RecursionError) as error:
+        raise Invalid(
+            f"{path} is not valid JSON: {error}. Restore the file, or delete it and save the run again."
+        ) from error

@@ -28,16 +28,18 @@ def save(directory: Path, record: Record, evidence: Iterable[tuple[str, Evidence
 
 
 def prepare(directory: Path) -> None:
-    """Raises Invalid now, where saving would later."""
+    """Makes the folder, so that one that cannot be used is refused before the run starts."""
     with writing_to(directory):
         earlier_attempts(directory)
         directory.mkdir(parents=True, exist_ok=True)
 
 
 def attempt_files(evidence: Evidence) -> dict[str, str]:
-    """Logs are made safe to `cat`. The patch stays as it is, so that it applies."""
+    """Returns each file's text by its name. Logs are made safe to `cat`. The patch is not, or it would not apply."""
     logs = evidence["checkLogs"]
-    rest = {"changes": evidence["changes"], "hosts": evidence["hosts"], "calls": evidence["calls"], "checks": [*logs]}
+    rest = layout.Rest(changes=evidence["changes"], hosts=evidence["hosts"], calls=evidence["calls"], checks=[*logs])
+    if "message" in evidence:
+        rest["message"], rest["checkResults"] = evidence["message"], evidence.get("checks", [])
     files = {
         layout.TRANSCRIPT: "".join(json.dumps(event) + "\n" for event in evidence["transcript"]),
         layout.PATCH: evidence["patch"],

@@ -2,22 +2,29 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from reeval_cli.records import layout
-from reeval_cli.records.loading import load_evidence, load_record, load_records
+from reeval_cli.output import console
+from reeval_cli.records import layout, soundness
+from reeval_cli.records.loading import load_evidence, load_record, record_files
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
+from reeval_operator.errors import Invalid
 
 if TYPE_CHECKING:
     from reeval_cli.remote import Remote
 
+IDS_PER_REQUEST = 100  # the operator takes a URL of 8 kB
+
 
 @dataclass(frozen=True)
 class RunReader:
+    """Reads one run, wherever it is."""
+
     reference: str  # the shell words that name it in another command
     record: Callable[[], Record]
     follow: Callable[[], Iterator[Record]]
@@ -44,21 +51,87 @@ class Source:
         if is_saved(reference):
             return saved_run(Path(reference))
         remote = self.remote()
-        record_id = remote.find(reference)
-        return RunReader(
-            reference=cluster_reference(record_id, self.namespace, self.context),
-            record=lambda: layout.readable(remote.record(record_id), f"Run {record_id}"),
-            follow=lambda: (layout.readable(record, f"Run {record_id}") for record in remote.follow(record_id)),
-            evidence=lambda attempt_id: remote.evidence(record_id, attempt_id),
-            all_evidence=lambda: remote.all_evidence(record_id),
-            live=True,
-        )
+        return cluster_run(remote, remote.find(reference), self.namespace, self.context)
 
-    def records(self, directory: Path | None) -> list[Record]:
-        """Oldest first. A run that was saved twice counts once."""
-        found = load_records(directory) if directory else self.remote().records()
-        by_id = {record["id"]: record for record in (layout.readable(each, "A run on the cluster") for each in found)}
-        return sorted(by_id.values(), key=lambda record: (record["createdAt"], record["id"]))
+    def records(self, directory: Path | None, eval_name: str = "", limit: int | None = None) -> list[Record]:
+        """Returns the newest `limit` runs that have such an eval, oldest first.
+
+        A run that was saved twice counts once. One that cannot be read is left out, with a warning.
+        """
+        found: dict[str, Record] = {}
+
+        def keep(records: Iterable[Record]) -> None:
+            found.update((record["id"], record) for record in records if may_have_eval(record, eval_name))
+
+        if directory:
+            keep(saved_records(directory))
+        elif limit is None:
+            keep(sound_records(self.remote().records()))
+        else:
+            ids = [each["id"] for each in self.remote().overviews() if may_have_eval(each, eval_name)]
+            while ids and (room := min(limit - len(found), IDS_PER_REQUEST)) > 0:
+                keep(sound_records(self.remote().records(ids[:room])))
+                del ids[:room]
+        return sorted(found.values(), key=lambda record: (record["createdAt"], record["id"]))[-(limit or 0) :]
+
+
+def may_have_eval(overview: Mapping[str, Any], text: str) -> bool:
+    """Says whether one of a run's evals has this text in its name. A damaged overview cannot rule that out."""
+    try:
+        return not text or any(text in verdict["name"] for verdict in overview["evals"])
+    except (KeyError, TypeError):
+        return True
+
+
+@contextmanager
+def left_out_if_damaged() -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        console.say(f"warning: {str(error).rstrip('.')}. It is left out.")
+
+
+def saved_records(directory: Path) -> Iterator[Record]:
+    for path in record_files(directory):
+        with left_out_if_damaged():
+            yield load_record(path)
+
+
+def sound_records(downloaded: Iterable[Any]) -> Iterator[Record]:
+    for data in downloaded:
+        with left_out_if_damaged():
+            fields = data if isinstance(data, dict) else {}
+            if "damaged" in fields:
+                raise Invalid(fields["damaged"])
+            yield soundness.readable(data, f"Run {fields['id']}" if "id" in fields else "A run on the cluster")
+
+
+def cluster_run(remote: "Remote", run_id: str, namespace: str | None, context: str | None) -> RunReader:
+    """`namespace` and `context` are the user's flags, which suggested commands must repeat."""
+    place = f"Run {run_id}"
+
+    def follow() -> Iterator[Record]:
+        # Only a run's first and last records are checked, as checking each would take time by the square of its size.
+        for number, record in enumerate(remote.follow(run_id)):
+            yield soundness.readable(record, place) if number == 0 or "outcome" in record else record
+
+    def evidence(attempt_id: str) -> Evidence | None:
+        found = remote.evidence(run_id, attempt_id)
+        return None if found is None else soundness.readable_evidence(found, f"The evidence of attempt {attempt_id}")
+
+    def all_evidence() -> Iterator[tuple[str, Evidence]]:
+        for attempt_id, found in remote.all_evidence(run_id):
+            with left_out_if_damaged():
+                yield attempt_id, soundness.readable_evidence(found, f"The evidence of attempt {attempt_id}")
+
+    return RunReader(
+        reference=cluster_reference(run_id, namespace, context),
+        record=lambda: soundness.readable(remote.record(run_id), place),
+        follow=follow,
+        evidence=evidence,
+        all_evidence=all_evidence,
+        live=True,
+    )
 
 
 def cluster_reference(record_id: str, namespace: str | None, context: str | None) -> str:
@@ -67,7 +140,7 @@ def cluster_reference(record_id: str, namespace: str | None, context: str | None
 
 
 def is_saved(reference: str) -> bool:
-    """A folder that only shares its name with a run does not hide that run."""
+    """Says whether the user means a saved run. A folder that holds no record does not hide a run of its name."""
     return "/" in reference or reference.endswith(".json") or os.path.exists(os.path.join(reference, layout.RECORD))
 
 
@@ -77,8 +150,9 @@ def saved_run(path: Path) -> RunReader:
 
     def all_evidence() -> Iterator[tuple[str, Evidence]]:
         for attempt in record["attempts"]:
-            if evidence := load_evidence(directory, attempt["id"]):
-                yield attempt["id"], evidence
+            with left_out_if_damaged():
+                if evidence := load_evidence(directory, attempt["id"]):
+                    yield attempt["id"], evidence
 
     return RunReader(
         reference=shlex.quote(str(path)),

@@ -1,22 +1,23 @@
 """Plain JSON calls to the API server. The client's generated models would take a second to import."""
 
 import json
+import socket
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import urllib3
-from kubernetes.client.rest import RESTClientObject
 
+from reeval_cli.remote import transport
+from reeval_cli.remote.kubeconfig import Headers, Target
 from reeval_operator.api.base import API_VERSION
 from reeval_operator.errors import InfraError
 
-_TIMEOUT = urllib3.Timeout(connect=10, read=60)
 _CORE = ("pods", "secrets", "configmaps")
 _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 
 class Refused(InfraError):
-    """The API server's answer to a call that it did not carry out."""
+    """The API server answered, but did not carry the call out."""
 
     def __init__(self, status: int, message: str) -> None:
         hint = {401: ". Log in to the cluster again.", 403: ". `reeval doctor` lists the rights that are needed."}
@@ -30,28 +31,29 @@ def address(namespace: str, resource: str, name: str = "") -> str:
 
 
 class Api:
-    def __init__(self, configuration: Any) -> None:
-        self.configuration = configuration
-        self._pool = RESTClientObject(configuration).pool_manager
+    def __init__(self, target: Target) -> None:
+        self._target, self._pool = target, transport.pool_manager(target.configuration)
+        self.host: str = target.configuration.host
 
-    def credentials(self) -> dict[str, str]:
-        """Asked for at each call, which renews a token that has expired."""
-        return {each["key"]: each["value"] for each in self.configuration.auth_settings().values()}
+    def identity(self) -> Headers:
+        """Gives the headers that say who calls. Each call asks again, which renews a token that has expired."""
+        login = [(each["key"], each["value"]) for each in self._target.configuration.auth_settings().values()]
+        return login + self._target.impersonation
+
+    def new_socket(self) -> socket.socket:
+        return transport.new_socket(self._pool, self.host)
 
     def call(self, method: str, path: str, body: Any = None, *, accept: str = "application/json", **query: str) -> Any:
         form = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = urllib3.HTTPHeaderDict({"Accept": accept, "Content-Type": form, "User-Agent": "reeval"})
+        for name, value in self.identity():
+            headers.add(name, value.encode().decode("latin-1"))  # the server reads UTF-8, and urllib3 sends Latin-1
+        url = f"{self.host}{path}?{urlencode(query)}"
         try:
-            answer = self._pool.request(
-                method,
-                f"{self.configuration.host}{path}?{urlencode(query)}",
-                json=body,
-                headers={"Accept": accept, "Content-Type": form, "User-Agent": "reeval", **self.credentials()},
-                timeout=_TIMEOUT,
-                retries=False,
-            )
+            answer = self._pool.request(method, url, json=body, headers=headers, retries=False)
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = error.__cause__ or error
-            message = f"the cluster at {self.configuration.host} does not answer: {cause}"
+            message = f"the cluster at {self.host} does not answer: {cause}"
             raise InfraError("Unreachable", message, transient=True) from None
         try:
             said = json.loads(answer.data)
@@ -62,7 +64,7 @@ class Api:
         return said
 
     def get(self, path: str) -> Any:
-        """None if there is no such object."""
+        """Returns None if there is no such object."""
         try:
             return self.call("GET", path)
         except Refused as error:
@@ -71,5 +73,5 @@ class Api:
         return None
 
     def metadata(self, path: str) -> list[dict[str, Any]]:
-        """Of each object in a collection."""
+        """Lists a collection, with only each object's metadata."""
         return [each["metadata"] for each in self.call("GET", path, accept=_ONLY_METADATA)["items"] or []]

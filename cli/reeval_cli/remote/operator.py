@@ -1,57 +1,21 @@
 """Finds the operator's pod, and makes HTTP requests to it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPResponse
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
-from reeval_cli.output import console
 from reeval_cli.remote.api import Api, Refused, address
+from reeval_cli.remote.outages import wait_out
 from reeval_cli.remote.tunnel import BROKEN, Tunnel
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 
 SELECTOR = f"{pod_layout.NAME_LABEL}=reeval,{pod_layout.COMPONENT_LABEL}=operator"
 INSTALL = "Install the chart there, name another namespace with -n, or start a cluster with `reeval cluster up`."
+DAMAGED = "RecordDamaged"
 _IDLE_SECONDS = 10  # a connection that has lain longer may have been dropped on the way
-
-T = TypeVar("T")
-
-
-class Patience:
-    """Waits out one outage at a time, and says so once if it lasts."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self.reset()
-
-    def reset(self) -> None:
-        self._since: float | None = None
-        self._told = False
-
-    def wait(self, error: InfraError) -> None:
-        """Raises the error when the time is up."""
-        self._since = self._since or time.monotonic()
-        waited = time.monotonic() - self._since
-        if waited > self._seconds:
-            raise error
-        if waited > 1 and not self._told:
-            self._told = True
-            console.say(f"waiting: {error}")
-        time.sleep(min(0.05 + waited / 4, 2))
-
-
-def patiently(act: Callable[[], T], seconds: float = 60) -> T:
-    """For what may be repeated."""
-    patience = Patience(seconds)
-    while True:
-        try:
-            return act()
-        except InfraError as error:
-            if not error.transient:
-                raise
-            patience.wait(error)
 
 
 class Operator:
@@ -61,7 +25,7 @@ class Operator:
         self._idle: list[tuple[Tunnel, float]] = []
 
     def home(self) -> str:
-        """The operator's namespace. Raises InfraError where no release serves ours."""
+        """Returns the operator's namespace. Raises InfraError if no release serves the user's."""
         if not self._home:
             self._home = self._namespace if self._is_here() else self._signposted()
         return self._home
@@ -75,6 +39,7 @@ class Operator:
         return False
 
     def _signposted(self) -> str:
+        """Reads the operator's namespace from the ConfigMap that the chart puts in each one that it serves."""
         if not (signpost := self._api.get(address(self._namespace, "configmaps", "reeval"))):
             raise InfraError("NotInstalled", f'no reeval operator serves the namespace "{self._namespace}". {INSTALL}')
         return str(signpost.get("data", {}).get("operatorNamespace", self._namespace))
@@ -103,7 +68,7 @@ class Operator:
     def request(
         self, method: str, path: str, body: IO[bytes] | None = None, *, silence: float = 120
     ) -> Iterator[HTTPResponse]:
-        """Gives a 200 or a 404. A connection that breaks, then or while it is read, is a transient InfraError."""
+        """Yields an answer of 200 or 404. A connection that breaks, even in mid-answer, is a transient InfraError."""
         tunnel = None
         try:
             tunnel = self._tunnel()
@@ -112,7 +77,10 @@ class Operator:
                 tunnel.request(method, path, body, {"Content-Length": str(_rewound(body))} if body else {})
             answer = tunnel.getresponse()
             if answer.status not in (200, 404):
-                message = f"the operator answered {answer.status}: {answer.read(2000).decode(errors='replace')}"
+                said = answer.read(2000).decode(errors="replace")
+                if answer.status == 422:
+                    raise InfraError(DAMAGED, said)
+                message = f"the operator answered {answer.status}: {said}"
                 raise InfraError("OperatorRefused", message, transient=answer.status == 503)
             yield answer
             if answer.isclosed() and not answer.will_close:
@@ -125,7 +93,7 @@ class Operator:
                 tunnel.end()
 
     def fetch(self, method: str, path: str, body: IO[bytes] | None = None) -> bytes | None:
-        """The whole answer, or None for a 404. It outlasts a restart of the operator."""
+        """Returns the whole answer, or None for a 404. It waits out a restart of the operator."""
 
         def once() -> bytes | None:
             with self.request(method, path, body) as answer:
@@ -133,11 +101,11 @@ class Operator:
                 return content if answer.status == 200 else None
 
         self.home()  # a cluster that was never reached is not waited for
-        return patiently(once)
+        return wait_out(once)
 
 
 def _rewound(file: IO[bytes]) -> int:
-    """Its size."""
+    """Rewinds the file, and returns its size."""
     size = file.seek(0, 2)
     file.seek(0)
     return size

@@ -1,24 +1,25 @@
 """An HTTP connection to a pod's port, through the API server's port-forward.
 
 The client library's own forwarder copies through a thread, buffers an upload without bound, and hangs its reader when
-the API server goes away. Its WebSocket is all that is needed.
+the API server goes away. So this speaks to the port-forward's WebSocket itself.
 """
 
 import http.client
 import io
 from typing import Any
 
+import urllib3
 import websocket
-from kubernetes.stream import ws_client
 
 from reeval_cli.remote.api import Api, Refused
 
 _DATA = b"\0"  # a frame starts with its channel; the other one carries errors
+_PROTOCOL = "v4.channel.k8s.io"
 _BLOCK = 1 << 18
 
 
 class _Socket:
-    """As much of a socket as http.client uses."""
+    """Gives a WebSocket the few methods of a socket that http.client uses."""
 
     def __init__(self, channel: websocket.WebSocket) -> None:
         self.channel = channel
@@ -28,7 +29,7 @@ class _Socket:
         self.channel.send_binary(_DATA + data)
 
     def receive(self) -> bytes:
-        """Nothing at the end."""
+        """Returns the next bytes from the pod, or none once it has hung up."""
         while frame := self.channel.recv():
             assert isinstance(frame, bytes)
             kind, data = frame[:1], frame[1:]
@@ -61,16 +62,16 @@ class _Reader(io.RawIOBase):
         return len(taken)
 
 
-BROKEN = (OSError, http.client.HTTPException, websocket.WebSocketException)
+BROKEN = (OSError, http.client.HTTPException, websocket.WebSocketException, urllib3.exceptions.HTTPError)
 
 
 class Tunnel(http.client.HTTPConnection):
     def __init__(self, api: Api, pod: str, port: int) -> None:
         super().__init__("localhost", port, blocksize=_BLOCK)
-        url = ws_client.get_websocket_url(f"{api.configuration.host}{pod}/portforward", [("ports", port)])
-        headers = {"sec-websocket-protocol": "v4.channel.k8s.io", **api.credentials()}
+        url = f"ws{api.host.removeprefix('http')}{pod}/portforward?ports={port}"
+        headers = [f"{name}: {value}" for name, value in [("Sec-WebSocket-Protocol", _PROTOCOL), *api.identity()]]
         try:
-            self.channel: websocket.WebSocket = ws_client.create_websocket(api.configuration, url, headers)
+            self.channel = websocket.create_connection(url, socket=api.new_socket(), header=headers, redirect_limit=0)
         except websocket.WebSocketBadStatusException as error:
             if error.status_code in (401, 403):
                 raise Refused(error.status_code, f"the cluster refused a port-forward to {pod}") from None

@@ -205,6 +205,7 @@ class Summary(TypedDict):
     arrivals: NotRequired[list[Arrival]]
     throttled: NotRequired[int]  # how many 429s the provider answered
     published: NotRequired[str]  # the blob that a setup pod made
+    shortened: NotRequired[bool]  # the record holds only part of its messages; its evidence has them whole
 
 
 class Evidence(TypedDict):
@@ -218,6 +219,9 @@ class Evidence(TypedDict):
     checkLogs: dict[str, str]  # by check name; a judge's reasoning too
     hosts: list[Host]
     calls: list[ModelCall]
+    # The operator adds these two, whole, for an attempt that is `shortened` in its record.
+    message: NotRequired[str]
+    checks: NotRequired[list[Check]]
 
 
 class Result(TypedDict):

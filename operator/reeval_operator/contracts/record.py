@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from reeval_operator.contracts.attempt import Phase, Summary
 
 VERSION = 1
+SUSPENDED = "the run is suspended; set spec.suspend to false"  # the message of a run that waits for that
 RunOutcome = Literal["pass", "fail", "infra-error", "invalid", "cancelled", "incomplete"]
 Word = Literal["helped", "made it worse", "can't tell yet"]
 

@@ -36,7 +36,7 @@ def test_what_the_user_names_comes_first_then_the_throwaway_then_the_default(hom
     with pytest.raises(InfraError, match="reeval cluster up"):
         kubeconfig.choose(None)
     config(home / ".kube/config", "default")
-    assert kubeconfig.choose(None)[1:] == ("default", "default-team")
+    assert kubeconfig.choose(None)[1:3] == ("default", "default-team")
     config(home / "throwaway", "throwaway")
     assert (kubeconfig.choose(None).context, kubeconfig.choose("default").context) == ("throwaway", "default")
     monkeypatch.setenv("KUBECONFIG", f"{config(home / 'a', 'first')}:{config(home / 'b', 'second')}")

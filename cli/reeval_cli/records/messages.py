@@ -1,0 +1,30 @@
+"""Restores the messages that a large run's record holds shortened. The evidence has them whole."""
+
+from collections.abc import Callable
+
+from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.record import AttemptRecord, Failure, Record
+from reeval_operator.errors import InfraError, Invalid
+
+
+def whole_attempt(attempt: AttemptRecord, evidence: Evidence | None) -> AttemptRecord:
+    if not evidence or "message" not in evidence:
+        return attempt
+    return {**attempt, "message": evidence["message"], "checks": evidence.get("checks", [])}
+
+
+def whole_failures(record: Record, evidence_of: Callable[[str], Evidence | None]) -> Record:
+    """Restores the failures that a report quotes. It reads evidence only for those that were shortened."""
+    attempts = {attempt["id"]: attempt for attempt in record["attempts"]}
+
+    def whole(failure: Failure) -> Failure:
+        attempt = attempts.get(failure["attempt"])
+        if not attempt or not attempt.get("shortened") or not failure["message"].endswith(attempt["message"]):
+            return failure
+        try:
+            message = whole_attempt(attempt, evidence_of(attempt["id"]))["message"]
+        except (InfraError, Invalid):  # evidence that cannot be read must not hold back the verdict
+            return failure
+        return {**failure, "message": failure["message"].removesuffix(attempt["message"]) + message}
+
+    return {**record, "evals": [{**each, "failures": [*map(whole, each["failures"])]} for each in record["evals"]]}
