@@ -211,6 +211,7 @@ spec:
                       - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                    blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                     file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                     directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                     glob:
@@ -345,6 +346,7 @@ spec:
                     - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                   case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                   blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                  blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                   file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                   directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                   glob:
@@ -428,6 +430,7 @@ spec:
                       - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                    blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                     file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                     directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                     glob:
@@ -516,6 +519,7 @@ spec:
                       - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                    blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                     file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                     directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                     glob:

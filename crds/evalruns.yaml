@@ -303,6 +303,7 @@ spec:
                                 type: string
                                 not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
                               blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                              blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                               file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                               directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                               glob:
@@ -440,6 +441,7 @@ spec:
                               - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                             case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                             blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                            blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                             file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                             directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                             glob:
@@ -536,6 +538,7 @@ spec:
                                 type: string
                                 not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
                               blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                              blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                               file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                               directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                               glob:
@@ -627,6 +630,7 @@ spec:
                                 - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                               case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                               blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                              blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                               file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                               directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                               glob:
@@ -967,6 +971,7 @@ spec:
                           - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                         case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                         blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                        blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                         file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                         directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                         glob:
@@ -1062,6 +1067,7 @@ spec:
                             type: string
                             not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
                           blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                          blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                           file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                           directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                           glob:
@@ -1167,6 +1173,7 @@ spec:
                                 type: string
                                 not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
                               blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                              blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                               file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                               directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                               glob:
@@ -1277,6 +1284,7 @@ spec:
                                   type: string
                                   not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
                                 blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                                blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                                 file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                                 directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                                 glob:
@@ -1373,6 +1381,7 @@ spec:
                                   type: string
                                   not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
                                 blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
+                                blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
                                 file: {description: 'A file, relative to the YAML file. CLI only.', type: string}
                                 directory: {description: 'A directory, relative to the YAML file. CLI only.', type: string}
                                 glob:

@@ -1,10 +1,8 @@
 """Which files a list of patterns selects: gitignore's anchoring, but a plain pattern includes and `!` excludes."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from wcmatch import glob
-from wcmatch._wcparse import PatternLimitException
 
 from reeval_operator.errors import InfraError
 
@@ -38,7 +36,7 @@ def matcher(patterns: Sequence[str]) -> Matcher:
     """Whether a path, or a directory above it, matches any of them. A directory's own path ends in a slash."""
     try:
         return glob.compile([form for pattern in patterns for form in _forms(pattern)], flags=_FLAGS).match
-    except (PatternLimitException, re.error, RecursionError) as error:
+    except Exception as error:  # wcmatch exports no type for a pattern that expands too far
         raise InfraError("BadGlob", f"the glob {', '.join(patterns)} cannot be used: {error}") from None
 
 

@@ -25,8 +25,10 @@ def upload(draft: Draft, spec: dict[str, Any], remote: Remote) -> None:
     uploads = _Uploads(remote)
     for listing in draft.listings.values():
         source = at(spec, listing.route)
-        if listing.source.choice == "directory":
-            source.pop("glob", None)  # it has been applied
+        if listing.source.choice == "directory" and listing.pin is None:
+            source.pop("glob", None)  # it has been applied; that of skills stays, as it may ask for their evals
+        if listing.part:
+            source["blobPart"] = listing.part
         uploads.replace(source, listing.entries)
     for clone in draft.clones:
         uploads.clone(clone, spec)
@@ -43,7 +45,7 @@ class _Uploads:
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
         self._revisions: dict[tuple[str, str | None], Any] = {}
-        self._trees: dict[tuple[str, str, str], dict[str, str]] = {}
+        self._trees: dict[tuple[str, str, str, bool], dict[str, str]] = {}
         self.sizes: dict[str, int] = {}  # bytes sent, by digest
 
     def store(self, entries: Iterable[Entry]) -> str:
@@ -87,7 +89,7 @@ class _Uploads:
         if (ref := (clone.url, clone.git.ref)) not in self._revisions:
             self._revisions[ref] = origin.resolve()
         revision = self._revisions[ref]
-        if (tree := (clone.url, revision.commit, clone.git.directory)) not in self._trees:
-            with origin.fetch(revision) as fetched:
+        if (tree := (clone.url, revision.commit, clone.git.directory, clone.follows_links)) not in self._trees:
+            with origin.fetch(revision, follow_links=clone.follows_links) as fetched:
                 self._trees[tree] = {"blob": self.store(fetched.entries), "commit": fetched.commit}
         return self._trees[tree]

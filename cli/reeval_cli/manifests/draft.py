@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,34 +10,40 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import ValidationError
 
-from reeval_cli.manifests import choices, explaining, loading
+from reeval_cli.manifests import choices, explaining, loading, secrets
 from reeval_cli.manifests.mistakes import Mistake, Place, did_you_mean, refuse
 from reeval_cli.manifests.parsing import Route
+from reeval_operator.api.base import Model
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.run import EvalRunSpec
-from reeval_operator.api.sources import File, Git, NamedSource, Secret, Source
+from reeval_operator.api.sources import File, Git, NamedSource, Secret, SecretRef, Source
 from reeval_operator.errors import InfraError, Invalid
-from reeval_operator.plan import cells, refusals
+from reeval_operator.plan import cells, refusals, review, sources, variables
 from reeval_operator.plan.cells import Plan
-from reeval_operator.plan.sources import case_names
+from reeval_operator.plan.sources import Form, Pin, case_names
 
 if TYPE_CHECKING:
     from reeval_operator.archive import Entry
 
 LARGEST_SPEC = 1 << 20  # etcd takes 1.5 MiB, which must hold the status and the field managers too
 SMALLEST_MOVED = 256
+_ON_HOST = ("file", "directory")
+_FORMS: dict[str | int, Form] = {"skills": "skills", "plugins": "plugin"}
 
 
 class Listing(NamedTuple):
     route: Route
     source: Source
     entries: "list[Entry] | None"  # None for an optional source that is absent
+    pin: Pin | None = None  # of skills or a plugin: what the operator will find in them
+    part: str = ""  # the path and glob, if they hold variables; then `entries` has a folder for each of their values
 
 
 class Clone(NamedTuple):
     route: Route
-    git: Git
+    git: Git  # with only the part of its path that all cases share
     url: str
+    follows_links: bool
 
 
 class Variable(NamedTuple):
@@ -62,6 +67,7 @@ class Draft:
     warnings: list[str]
     plan: Plan | None = None  # None when every eval is in the cluster
     listings: dict[int, Listing] = field(default_factory=dict)  # by the source's identity
+    inline: dict[int, Pin] = field(default_factory=dict)  # of inline skills, likewise
     clones: list[Clone] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     outside: list[Outside] = field(default_factory=list)
@@ -69,7 +75,13 @@ class Draft:
     def files(self, source: Source) -> list[str] | None:
         """The paths in a source, if it is on this machine."""
         listing = self.listings.get(id(source))
-        return [entry.path for entry in listing.entries or []] if listing else None
+        return [entry.path for entry in listing.entries or []] if listing and not listing.part else None
+
+    def pin(self, form: Form, source: Source) -> Pin | None:
+        """What the source holds, if that can be told here."""
+        if form == "files":
+            return None if (paths := self.files(source)) is None else {"names": paths}
+        return listing.pin if (listing := self.listings.get(id(source))) else self.inline.get(id(source))
 
 
 def draft(paths: Sequence[Path], chosen: choices.Choices, *, needs_keys: bool) -> Draft:
@@ -77,6 +89,7 @@ def draft(paths: Sequence[Path], chosen: choices.Choices, *, needs_keys: bool) -
     loaded = loading.load(paths, needs_run=not chosen.verify)
     spec = _without_unused(choices.narrow(loaded.spec, chosen))
     made = Draft(spec, loaded.metadata, loaded.warnings)
+    refuse(_pasted_secrets(spec, loaded))
     made.outside = list({one.name: one for one in _outside(spec, loaded)}.values())
     mistakes = [*_over_limits(spec, loaded.place), *_look_at_host(made, loaded)]
     mistakes += _plan(made, loaded)
@@ -86,21 +99,21 @@ def draft(paths: Sequence[Path], chosen: choices.Choices, *, needs_keys: bool) -
     return made
 
 
-def unset(variables: list[Variable]) -> Iterator[Mistake]:
-    for variable in variables:
+def unset(needed: list[Variable]) -> Iterator[Mistake]:
+    for variable in needed:
         if not os.environ.get(variable.name):
-            # A name in another style may be the secret itself.
-            named = f" {variable.name}" if re.fullmatch("[A-Z0-9_]{1,48}", variable.name) else " that it names"
+            named = f" {secrets.shown(variable.name) or 'that it names'}"
             yield Mistake(variable.place, f"`fromEnv`: the environment variable{named} is not set, or is empty")
 
 
-def _references(spec: EvalRunSpec) -> Iterator[tuple[str, Any]]:
-    """The environments that evals name, each with the part that names it."""
-    for eval_ in spec.evals:
-        compare = eval_.compare if eval_.compare and eval_.compare.by == "environment" else None
-        bases = [(compare and compare.baseline, compare), (eval_.environment, eval_), (spec.environment, None)]
-        yield from [(name, part) for name, part in bases if name][:1]
-        yield from ((name, compare) for name in (compare.variants if compare and not spec.verify else []))
+def _pasted_secrets(spec: EvalRunSpec, loaded: loading.Loaded) -> Iterator[Mistake]:
+    for _, part in loading.walk(spec):
+        if isinstance(part, Secret) and part.from_env and secrets.is_pasted(part.from_env):
+            fix = "put it in an environment variable, and give that variable's name"
+            yield Mistake(loaded.place_of(part), f"`fromEnv` holds what looks like the secret itself; {fix}")
+        if isinstance(part, SecretRef) and (secrets.is_token(part.key) or secrets.is_token(part.name)):
+            fix = "put it in a Secret, and give that Secret's name and key"
+            yield Mistake(loaded.place_of(part), f"`secretRef` holds what looks like the secret itself; {fix}")
 
 
 def _without_unused(spec: EvalRunSpec) -> EvalRunSpec:
@@ -111,7 +124,7 @@ def _without_unused(spec: EvalRunSpec) -> EvalRunSpec:
     parents = {one.name: one.spec.extends for one in spec.environments}
     used: set[str] = set()
     name: str | None
-    for name, _ in _references(spec):
+    for name, _ in cells.environments_named(spec, spec.evals):
         while name and name not in used:
             used.add(name)
             name = parents.get(name)
@@ -122,9 +135,10 @@ def _without_unused(spec: EvalRunSpec) -> EvalRunSpec:
 
 def _outside(spec: EvalRunSpec, loaded: loading.Loaded) -> Iterator[Outside]:
     ours = [one.name for one in loaded.spec.environments]
-    for name, part in [*_references(spec), *((one.spec.extends, one) for one in spec.environments)]:
+    parents = [(one.spec.extends, one) for one in spec.environments]
+    for name, part in [*cells.environments_named(spec, spec.evals), *parents]:
         if name and name not in ours:
-            yield Outside(name, loaded.place_of(part), did_you_mean(name, ours))
+            yield Outside(name, loaded.place_of(part or spec), did_you_mean(name, ours))
 
 
 def _over_limits(spec: EvalRunSpec, place: Place) -> Iterator[Mistake]:
@@ -141,23 +155,47 @@ def _look_at_host(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
     for route, part in loading.walk(made.spec):
         if isinstance(part, Secret) and part.from_env and not any(route[:-1] == one.route for one in made.clones):
             made.variables.append(Variable(route, part.from_env, loaded.place_of(part)))
-        is_clone = isinstance(part, Git) and (part.fetch or not (part.is_remote or part.uploaded))
-        if is_clone or (isinstance(part, Source) and part.choice in ("file", "directory")):
-            from reeval_cli.manifests import host
-            from reeval_operator.plan import skills
-
-            place = loaded.place_of(part)
-            try:
-                if isinstance(part, Git):
-                    made.clones.append(Clone(route, part, host.repository(part, place.file.parent)))
-                elif isinstance(part, Source):
-                    made.listings[id(part)] = Listing(route, part, entries := host.entries(part, place.file.parent))
-                    if entries and isinstance(part, NamedSource) and route[-2] == "skills":
-                        skills.arrange(part.name, entries)
-            except (Invalid, InfraError, OSError) as error:
-                yield Mistake(place, str(error))
+        try:
+            if isinstance(part, Git) and (part.fetch or not (part.is_remote or part.uploaded)):
+                made.clones.append(_clone(made.spec, route, part, loaded.place_of(part).file.parent))
+            elif isinstance(part, Source) and not _varies(made.spec, route, sources.paths_of(part)):
+                _list(made, route, part, loaded)
+        except (Invalid, InfraError, OSError) as error:
+            yield Mistake(loaded.place_of(part), str(error))
         if isinstance(part, Source) and part.default_ignores is not None and part.choice != "directory":
             yield Mistake(loaded.place_of(part), "`defaultIgnores` goes with `directory`")
+
+
+def _varies(spec: EvalRunSpec, route: Route, paths: list[str]) -> bool:
+    """Whether these paths, of the part at `route`, hold a variable of its eval's cases."""
+    if route[0] != "evals" or not (used := variables.uses(paths)):
+        return False
+    return any(not used.keys().isdisjoint(case.vars or ()) for case in spec.evals[int(route[1])].cases)
+
+
+def _clone(spec: EvalRunSpec, route: Route, git: Git, base: Path) -> Clone:
+    from reeval_cli.manifests import host
+
+    if _varies(spec, route, [git.directory]):
+        git = git.model_copy(update={"path": sources.split_at_variable(git.directory)[0]})
+    return Clone(route, git, host.repository(git, base), route[-3] in _FORMS)
+
+
+def _list(made: Draft, route: Route, source: Source, loaded: loading.Loaded) -> None:
+    form = _FORMS.get(route[-2])
+    if source.choice not in _ON_HOST and not (form == "skills" and source.content is not None):
+        return
+    from reeval_cli.manifests import host, listing
+
+    base = loaded.place_of(source).file.parent
+    if not form or not isinstance(source, NamedSource):
+        made.listings[id(source)] = Listing(route, source, host.entries(source, base))
+    elif source.content is not None:
+        made.inline[id(source)] = listing.of_inline_skill(source.name, source.content)
+    else:
+        suites = [one.cases_from for one in loaded.spec.evals if one.cases_from and one.cases_from.directory]
+        answers = [host.locate(one, loaded.place_of(one).file.parent) for one in suites]
+        made.listings[id(source)] = Listing(route, source, *listing.of_skills(form, source, base, answers))
 
 
 def _plan(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
@@ -169,12 +207,46 @@ def _plan(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
     try:
         made.plan = cells.build(spec, spec.evals, environments, partial(_cases, made))
         refusals.check(made.plan)
+        yield from _look_at_cases(made, made.plan, loaded)
+        known = review.Known(made.pin, _prompts(made, made.plan), {one.name for one in made.outside})
+        found = review.findings(made.plan, known)
     except Invalid as error:
-        parts: dict[str, Any] = {f'eval "{one.name}"': one for one in loaded.spec.evals}
-        parts |= {f'environment "{one.name}"': one for one in loaded.spec.environments}
-        for line in str(error).splitlines():
-            about = next((part for opening, part in parts.items() if line.startswith(opening)), spec)
-            yield Mistake(loaded.place_of(about), line)
+        found = review.Findings(str(error).splitlines(), [])
+    parts: dict[str, Model] = {f'eval "{one.name}"': one for one in loaded.spec.evals}
+    parts |= {f'environment "{one.name}"': one for one in loaded.spec.environments}
+
+    def placed(line: str) -> Mistake:
+        about = next((part for opening, part in parts.items() if line.startswith(opening)), spec)
+        return Mistake(loaded.place_of(about), line)
+
+    made.warnings += map(str, map(placed, found.warnings))
+    yield from map(placed, found.problems)
+
+
+def _look_at_cases(made: Draft, plan: Plan, loaded: loading.Loaded) -> Iterator[Mistake]:
+    """Lists each `file` and `directory` whose path or glob holds variables, once for each of their values."""
+    from reeval_cli.manifests import listing
+
+    planned = {eval_.name: eval_ for eval_ in plan.evals}
+    for route, part in loading.walk(made.spec):
+        if isinstance(part, Source) and part.choice in _ON_HOST and _varies(made.spec, route, sources.paths_of(part)):
+            place, eval_ = loaded.place_of(part), planned.get(made.spec.evals[int(route[1])].name)
+            try:
+                template, entries = listing.of_cases(part, place.file.parent, eval_.cases if eval_ else [])
+                made.listings[id(part)] = Listing(route, part, entries, part=template)
+            except (Invalid, InfraError) as error:
+                yield Mistake(place, str(error))
+
+
+def _prompts(made: Draft, plan: Plan) -> dict[str, Pin]:
+    """The prompts in files on this machine, of the evals that have variables."""
+    prompts: dict[str, Pin] = {}
+    for eval_ in (eval_ for eval_ in plan.evals if eval_.variables):
+        for part in (part for step in eval_.spec.steps for part in step.send_from or []):
+            found = made.listings.get(id(part))
+            if found and not found.part and found.entries and found.entries[0].size <= LARGEST_SPEC:
+                prompts[sources.want("text", part).key] = {"text": found.entries[0].read().decode(errors="replace")}
+    return prompts
 
 
 def _cases(made: Draft, source: Source) -> list[str] | None:

@@ -10,12 +10,28 @@ from reeval_operator.api.sources import Git, Source
 from reeval_operator.archive import Entry
 from reeval_operator.errors import Invalid
 
+# A skill or a plugin often runs what it has built.
+_IGNORED_IN_SKILLS = [pattern for pattern in globs.DEFAULT_IGNORES if pattern not in ("dist/", "/build/")]
 
-def entries(source: Source, base: Path) -> list[Entry] | None:
-    """None for an optional source that is absent. Raises Invalid."""
-    path = base / os.path.expanduser(source.file or source.directory or "")
+
+def locate(source: Source, base: Path) -> Path:
+    return base / os.path.expanduser(source.file or source.directory or "")
+
+
+def entries(source: Source, base: Path, ignored: list[str] | None = None) -> list[Entry] | None:
+    """None for an optional source that is absent. Raises Invalid.
+
+    For skills or a plugin, pass `ignored`, which gets the folders that were passed over. Their glob is then left
+    to the caller, since a link may lead to a file that it does not select.
+    """
+    path = locate(source, base)
     try:
-        found = _file(path) if source.choice == "file" else _directory(path, source)
+        if source.choice == "file":
+            found = _file(path)
+        elif path.is_file():
+            raise Invalid(f"{path} is not a directory; use `file`")
+        else:
+            found = _directory(path, source) if ignored is None else _skills(path, source, base, ignored)
     except (FileNotFoundError, NotADirectoryError):
         if source.optional:
             return None
@@ -26,7 +42,7 @@ def entries(source: Source, base: Path) -> list[Entry] | None:
         raise Invalid("the path holds a NUL character") from None
     if not found and not source.optional:
         raise Invalid(f"no file in {path} is selected; check `glob`, and `defaultIgnores`")
-    if sum(entry.size for entry in found) > archive.LARGEST or len(found) > archive.MOST_ENTRIES:
+    if ignored is None and (sum(one.size for one in found) > archive.LARGEST or len(found) > archive.MOST_ENTRIES):
         raise Invalid(f"{path}: {archive.too_large()}")
     return found or None
 
@@ -56,8 +72,6 @@ def _entry(name: str, path: str, status: os.stat_result) -> Entry:
 
 
 def _directory(root: Path, source: Source) -> list[Entry]:
-    if root.is_file():
-        raise Invalid(f"{root} is not a directory; use `file`")
     ignored = globs.matcher([".git", *([] if source.default_ignores is False else globs.DEFAULT_IGNORES)])
     selected = globs.selector(source.glob)
     found = []
@@ -69,6 +83,62 @@ def _directory(root: Path, source: Source) -> list[Entry]:
         elif item.is_file():  # as in git, sockets and pipes are left out
             found.append(_entry(name, item.path, item.stat()))
     return sorted(found, key=lambda entry: entry.path)
+
+
+def _skills(root: Path, source: Source, base: Path, passed_over: list[str]) -> list[Entry]:
+    """A link that leads out of the directory is replaced by what it leads to, if that is in the same project."""
+    by_default = globs.matcher([] if source.default_ignores is False else _IGNORED_IN_SKILLS)
+    selected, top = globs.selector(source.glob), root.resolve(strict=True)
+    project = _project(top, base)
+    found: list[Entry] = []
+    # The folder as it is installed, where it really is, and the links that led to it.
+    pending: list[tuple[str, Path, tuple[Path, ...]]] = [("", top, ())]
+    while pending:
+        prefix, folder, links = pending.pop()
+        for item in list(os.scandir(folder)):
+            name, is_folder = prefix + item.name, os.path.isdir(item)
+            if item.name == ".git":
+                continue
+            # Only its own name counts, as a folder above it may have been kept for the skills that it holds.
+            if by_default(f"{'in/' * bool(prefix)}{item.name}{'/' * is_folder}") and not _holds_skills(item.path):
+                passed_over += [f"{name}/"] if is_folder and selected(f"{name}/file") else []
+                continue
+            real, passed = Path(item.path), links
+            if item.is_symlink():
+                real, passed = Path(os.path.realpath(item)), (*links, real)
+                is_inside = real.is_relative_to(top) and not by_default(f"{real.relative_to(top)}{'/' * is_folder}")
+                is_reachable = real.is_relative_to(project) and ".git" not in real.parts[len(project.parts) :]
+                is_circle = any(link.is_relative_to(real) for link in passed)
+                if real.exists() and not (is_inside or is_reachable) and selected(name):
+                    raise Invalid(
+                        f"the link {item.path} leads out of {project}; copy what it names, "
+                        f'or leave it out: glob: ["!/{name}"]'
+                    )
+                if is_inside or is_circle or not is_reachable or not real.exists():
+                    found.append(Entry(name, "link", target=os.path.relpath(real, (top / name).parent)))
+                    continue
+            if is_folder:
+                pending.append((f"{name}/", real, passed))
+            elif real.is_file():
+                found.append(_entry(name, str(real), real.stat()))
+        if len(found) + len(pending) > archive.MOST_ENTRIES:
+            raise Invalid(f"{root}: {archive.too_large()}")
+    return sorted(found, key=lambda entry: entry.path)
+
+
+def _holds_skills(folder: str) -> bool:
+    """A skill, or a category of them, may be named `coverage` or `target`."""
+    return not folder.endswith("node_modules") and any(
+        next(Path(folder).glob(pattern), None) for pattern in ("SKILL.md", "*/SKILL.md")
+    )
+
+
+def _project(top: Path, base: Path) -> Path:
+    """How far a skill's links may lead: through its git work tree, or else the YAML file's folder."""
+    for folder in (top, *top.parents):
+        if (folder / ".git").exists() and folder != Path.home():
+            return folder
+    return base.resolve() if top.is_relative_to(base.resolve()) else top
 
 
 def _leaves(root: Path, ignored: globs.Matcher) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from reeval_cli.manifests import secrets
 from reeval_cli.manifests.draft import Draft
 from reeval_cli.manifests.loading import walk
 from reeval_cli.output.text import table
@@ -12,6 +13,7 @@ from reeval_cli.output.units import plural
 from reeval_operator.api.sources import File, Git
 from reeval_operator.plan import digests
 from reeval_operator.plan.cells import NO_CASE, Cell, Eval
+from reeval_operator.plan.inherit import Environment
 
 _FIXED_REF = re.compile(r"[0-9a-fA-F]{40}|refs/tags/.+|(.+[-/@])?v?\d+(\.\d+)+([-+][\w.]+)?")
 
@@ -46,7 +48,7 @@ def as_json(draft: Draft) -> dict[str, Any]:
             }
             for eval_ in evals
         ],
-        "fromEnv": sorted({variable.name for variable in draft.variables}),
+        "fromEnv": sorted({secrets.shown(variable.name) or "(not shown)" for variable in draft.variables}),
         "warnings": warnings(draft),
         "digest": digests.digest(draft.spec.to_json()),
     }
@@ -66,8 +68,15 @@ def _cell(draft: Draft, eval_: Eval, cell: Cell) -> dict[str, Any]:
         "environment": cell.environment.name,
         "role": cell.role,
         "files": sorted({path for file in environment.files + eval_.spec.files for path in _paths(draft, file)}),
+        "skills": _skills(draft, cell.environment),
         "workspace": workspace and workspace.model_dump(include={"repo", "ref", "path", "init"}),
     }
+
+
+def _skills(draft: Draft, environment: Environment) -> dict[str, list[str] | None]:
+    """By entry of `skills`, the folders that it installs; None where a dry run, which never fetches, cannot tell."""
+    pins = {entry.name: draft.pin("skills", entry) for entry in environment.spec.skills}
+    return {name: None if pin is None else pin.get("names", []) for name, pin in pins.items()}
 
 
 def _paths(draft: Draft, file: File) -> Iterator[str]:
@@ -86,7 +95,12 @@ def as_lines(draft: Draft) -> list[str]:
     ]
     rows = [row for eval_ in evals for row in _rows(eval_)]
     heading = [["eval", "harness", "environment", "role", "cases", "runs", "attempts", "notes"]] if rows else []
-    return [f"plan  {' · '.join(totals)}", *table(heading + rows)]
+    skills = [
+        f"skills  {environment.name}: {entry}: {'listed when the run starts' if names is None else ', '.join(names)}"
+        for environment in (draft.plan.environments if draft.plan and not draft.spec.verify else [])
+        for entry, names in _skills(draft, environment).items()
+    ]
+    return [f"plan  {' · '.join(totals)}", *table(heading + rows), *skills]
 
 
 def _rows(eval_: Eval) -> Iterator[list[str]]:

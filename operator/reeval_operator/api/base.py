@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, ClassVar, Self
 
 import durationpy
@@ -12,6 +13,9 @@ from pydantic_core import CoreSchema, core_schema
 GROUP = "reeval.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
+
+
+_camel = cache(to_camel)
 
 
 def _add_rules(schema: dict[str, Any], model: type["Model"]) -> None:
@@ -40,7 +44,7 @@ class Model(BaseModel):
         return self
 
     def _chosen(self) -> list[str]:
-        given = {to_camel(name) for name in self.model_fields_set if getattr(self, name) is not None}
+        given = {_camel(name) for name in self.model_fields_set if getattr(self, name) is not None}
         return [name for name in self.exactly_one if name in given]
 
     @property

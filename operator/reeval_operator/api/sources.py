@@ -98,6 +98,7 @@ class Source(Model):
     git: Git | None = optional("A file or directory in git.")
     case: Path | None = optional("A file or directory in the current case's folder.")
     blob: Digest | None = optional("Something that the CLI uploaded.")
+    blob_part: str | None = optional("Set by the CLI, for a path with variables: it picks a case's part of `blob`.")
     file: str | None = host_only("A file, relative to the YAML file.", "content, configMap or git")
     directory: str | None = host_only("A directory, relative to the YAML file.", "configMap or git")
     glob: list[Glob] = many("Selects files: a pattern includes, !pattern excludes, and the last match stands.", 64)

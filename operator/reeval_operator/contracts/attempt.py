@@ -69,6 +69,7 @@ class Agent(TypedDict):
     restricted: bool  # egress is limited, so the harness's web tools are off
     rules: str | None
     skills: list[str]  # blobs, each of folders that hold a SKILL.md
+    unlisted: NotRequired[list[str]]  # skills that their authors keep out of the list which this harness offers
     plugins: list[Plugin]
     mcp: list[McpServer]
 

@@ -1,12 +1,13 @@
 """Turns a run's inputs into evals, their cells, and the order of their attempts."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
+from reeval_operator.api.base import Model
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import Case, Gate, Judge, NamedEval
 from reeval_operator.api.run import EvalRunSpec, Harness
@@ -16,6 +17,8 @@ from reeval_operator.plan import digests, inherit
 from reeval_operator.plan.inherit import Environment
 
 MOST_ATTEMPTS = 100_000
+MOST_INHERITED = 256 << 20  # characters of all environments, each with its ancestors written out
+_ITEM_WEIGHT = 1000  # so that many small items count as well as long ones
 NO_CASE = Case.model_construct(name="", vars=None)
 BARE = "baseline"  # the empty environment, as an arm
 SOLUTION, UNTOUCHED = "solution", "untouched"
@@ -30,7 +33,7 @@ class Cell:
     role: Literal["baseline", "variant", "single"] = "single"
     against: str | None = None
 
-    @property
+    @cached_property
     def key(self) -> str:
         return cell_key(self.harness_id, self.environment)
 
@@ -50,6 +53,11 @@ class Eval:
     @property
     def size(self) -> int:
         return len(self.cells) * len(self.cases) * self.runs
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        """The names that any of its cases sets, whether or not that case was picked."""
+        return frozenset(name for case in self.spec.cases for name in case.vars or ())
 
 
 class Attempt(NamedTuple):
@@ -105,7 +113,7 @@ def build(
         raise Invalid("the run has no harness; add one under `harnesses`")
     if twice := repeated(eval_.name for eval_ in evals):
         raise Invalid(f'two evals are named "{twice}"; rename one')
-    flatten = cache(lambda name: inherit.flatten(name, environments))
+    flatten = _flattener(environments)
     planned = [_eval(spec, eval_, flatten, folders) for eval_ in evals]
     plan = Plan(spec, [eval_ for eval_ in planned if eval_.cases])
     if not plan.evals:
@@ -120,6 +128,45 @@ def build(
     if plan.size > MOST_ATTEMPTS:
         raise Invalid(f"the plan has {plan.size} attempts, and a run takes at most {MOST_ATTEMPTS}; split it")
     return plan
+
+
+def environments_named(spec: EvalRunSpec, evals: Iterable[NamedEval]) -> Iterator[tuple[str, Model | None]]:
+    """The environments that attempts start from, each with the part that names it; None stands for the run."""
+    for eval_ in evals:
+        yield from _bases(spec, eval_)[:1]
+        if (compare := eval_.compare) and compare.by == "environment" and not spec.verify:
+            yield from ((name, compare) for name in compare.variants)
+
+
+def _bases(run: EvalRunSpec, spec: NamedEval) -> list[tuple[str, Model | None]]:
+    """The names given for an eval's baseline environment. The first one stands."""
+    baseline = spec.compare.baseline if spec.compare and spec.compare.by == "environment" else None
+    given = [(baseline, spec.compare), (spec.environment, spec), (run.environment, None)]
+    return [(name, part) for name, part in given if name]
+
+
+def _flattener(environments: Mapping[str, EnvironmentSpec]) -> Callable[[str], Environment]:
+    """Many small children of one large parent cost as much as that many copies of it, so their sum is bounded."""
+    total = 0
+
+    @cache
+    def weight(name: str) -> int:
+        spec = environments[name]
+        items: list[Sized] = [spec.files, spec.setup, spec.env, spec.skills, spec.plugins, spec.mcp]
+        return len(spec.model_dump_json(exclude_unset=True)) + _ITEM_WEIGHT * sum(map(len, items))
+
+    @cache
+    def flatten(name: str) -> Environment:
+        nonlocal total
+        environment = inherit.flatten(name, environments)
+        if (total := total + sum(map(weight, environment.chain))) > MOST_INHERITED:
+            raise Invalid(
+                f"the run's environments are over {MOST_INHERITED >> 20} MiB once each holds what it inherits; "
+                "give many files as one directory, or split the run"
+            )
+        return environment
+
+    return flatten
 
 
 def _eval(
@@ -162,7 +209,7 @@ def is_picked(name: str, filters: Sequence[str]) -> bool:
 def _cells(run: EvalRunSpec, spec: NamedEval, flatten: Callable[[str], Environment]) -> list[Cell]:
     compare = spec.compare
     by_environment = compare if compare and compare.by == "environment" else None
-    name = (by_environment and by_environment.baseline) or spec.environment or run.environment
+    name = next((name for name, _ in _bases(run, spec)), None)
     base = flatten(name) if name else inherit.empty(BARE if by_environment else "-")
     if run.verify:
         return [Cell(arm, None, base, arm) for arm in (SOLUTION, UNTOUCHED) if spec.solution or arm == UNTOUCHED]

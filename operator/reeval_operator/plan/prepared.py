@@ -1,6 +1,7 @@
 """An environment with its sources pinned: what attempts get from it, its digest, and whether setup can run once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from reeval_operator.api.base import Model
@@ -11,7 +12,7 @@ from reeval_operator.errors import InfraError
 from reeval_operator.plan import digests, sources, steps
 from reeval_operator.plan.cells import repeated
 from reeval_operator.plan.inherit import Environment
-from reeval_operator.plan.sources import Form, Pin, Pins
+from reeval_operator.plan.sources import Form, Pin, Pins, Skill
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +26,24 @@ class Prepared:
     rules: str | None
     skills: list[str]
     plugins: list[Plugin]
+    described: list[Skill]  # the skills of `skills` and `plugins`
+
+    def unlisted(self, kind: str) -> list[str]:
+        """The skills that this kind of harness, by their authors' own settings, does not offer to the model."""
+        return [skill["folder"] for skill in self.described if kind in skill["unlistedBy"]]
 
     @property
     def digest(self) -> str:
         """It follows the tree, not the commit, and leaves out the name, the image and where secrets are kept."""
         return f"sha256:{digests.digest(self.workspace.get('tree'), self.digest_without_tree)}"
 
-    @property
+    @cached_property
     def digest_without_tree(self) -> str:
         spec = self.environment.spec
         extras = (self.rules, self.skills, self.plugins, _public(list(map(_meaning, spec.mcp))))
         return digests.digest(bool(spec.workspace and spec.workspace.init), _public(self._inputs_of_setup()), extras)
 
-    @property
+    @cached_property
     def setup_key(self) -> str:
         """Equal for environments whose setup starts from the same bytes and does the same."""
         return digests.short(self.workspace.get("blob"), self._inputs_of_setup(), self.image, _meaning(self.sandbox))
@@ -84,6 +90,7 @@ def prepare(environment: Environment, pins: Pins, default_image: str) -> Prepare
         rules=steps.text(spec.rules, resolve) if spec.rules else None,
         skills=[pin["blob"] for pin in skills],
         plugins=[{"name": name, "blob": pin["blob"]} for name, pin in plugins.items() if pin],
+        described=[skill for pin in (*skills, *plugins.values()) for skill in pin.get("skills", [])],
     )
 
 

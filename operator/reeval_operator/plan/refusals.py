@@ -1,15 +1,18 @@
 """What a plan must not ask for, found before any money is spent."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 
 from reeval_operator import harnesses
 from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import tidy
 from reeval_operator.contracts.attempt import Protocol
 from reeval_operator.errors import Invalid
-from reeval_operator.plan import sources
+from reeval_operator.plan import sources, steps, variables
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
+from reeval_operator.plan.sources import Pins
 
 
 def check(plan: Plan) -> None:
@@ -18,6 +21,7 @@ def check(plan: Plan) -> None:
         *(f'environment "{one.name}": {problem}' for one in plan.environments for problem in of_environment(one)),
         *(f'eval "{eval_.name}": {problem}' for eval_ in plan.evals for problem in _of_eval(eval_, plan.spec.verify)),
         *_of_budget(plan),
+        *of_variables(plan, {}),
     ]
     if problems:
         raise Invalid("\n".join(dict.fromkeys(problems)))
@@ -31,6 +35,36 @@ def of_environment(environment: Environment) -> Iterator[str]:
         yield "a plugin is a directory, so it cannot be inline `content`"
     if spec.snapshot == "always" and spec.services:
         yield "`snapshot: always` would lose what setup does to `services`; use auto or never"
+
+
+def of_variables(plan: Plan, pins: Pins) -> Iterator[str]:
+    """Counts what variables would bring in, and expands nothing. Prompts in files count once they are in `pins`."""
+    total = 0
+    count = cache(lambda text: variables.uses([text]))
+    for eval_ in plan.evals:
+        if not eval_.variables:
+            continue
+        varies = any(
+            sources.varies(path, eval_)
+            for step in eval_.spec.steps
+            for part in step.send_from or []
+            for path in sources.paths_of(part)
+        )
+        in_files: Counter[str] = Counter()
+        for place, case in enumerate(eval_.cases):
+            # A path is expanded only once it is known to stay short.
+            problem = steps.excess(eval_, case, Counter())
+            if pins and not problem and (varies or not place):
+                in_files = sum(map(count, steps.prompt_files(eval_, pins, case)), Counter())
+            if problem := problem or steps.excess(eval_, case, in_files):
+                yield f'eval "{eval_.name}": {problem}'
+                break
+            total += sum(variables.growth(used, case.vars or {}) for used in (steps.template(eval_).used, in_files))
+    if total > variables.MOST_IN_RUN:
+        yield (
+            f"the variables of all cases add {total:,} characters to the run, and the limit is "
+            f"{variables.MOST_IN_RUN:,}; use them fewer times, or split the run"
+        )
 
 
 def _of_eval(eval_: Eval, verify: bool) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
@@ -9,12 +10,14 @@ from typing_extensions import TypedDict
 from reeval_operator.api.environment import Workspace
 from reeval_operator.api.evals import Case, NamedEval
 from reeval_operator.api.sources import NamedSource, SecretRef, Source, tidy
-from reeval_operator.errors import InfraError
+from reeval_operator.contracts.record import GitSource
+from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import digests
-from reeval_operator.plan.cells import Eval
+from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
-from reeval_operator.plan.variables import expand
+from reeval_operator.plan.variables import expand, uses
 
+MOST_CASE_SOURCES = 200_000  # of one eval: those that differ by case, times its cases
 Form = Literal["workspace", "files", "text", "cases", "skills", "plugin"]
 
 
@@ -39,6 +42,24 @@ class Want(NamedTuple):
     def key(self) -> str:
         return digests.digest(*self)[:32]
 
+    @property
+    def follows_links(self) -> bool:
+        """A skill or a plugin needs what its links lead to, also where that is outside the source's directory."""
+        return self.form in ("skills", "plugin")
+
+
+Skill = TypedDict(
+    "Skill",
+    {
+        "folder": str,  # where it is installed, and its name in checks and results
+        "name": str,  # in its frontmatter
+        "from": str,  # its author's name for the folder
+        "holds": list[str],  # skills inside it
+        "ignoredBy": dict[str, str],  # why a kind of harness cannot load it
+        "unlistedBy": dict[str, str],  # why a kind of harness loads it and does not offer it to the model
+    },
+)
+
 
 class Pin(TypedDict):
     """An optional source that is absent has an empty pin."""
@@ -46,6 +67,9 @@ class Pin(TypedDict):
     blob: NotRequired[str]
     text: NotRequired[str]
     names: NotRequired[list[str]]  # of cases or skills
+    skills: NotRequired[list[Skill]]
+    servers: NotRequired[list[str]]  # a plugin's MCP servers
+    notes: NotRequired[list[str]]  # what was left out of skills or a plugin, or changed
     commit: NotRequired[str]
     tree: NotRequired[str]
     error: NotRequired[str]
@@ -69,16 +93,51 @@ def want_workspace(workspace: Workspace) -> Want:
 
 
 def want_in_case(form: Form, source: Source, eval_: Eval, case: Case, pins: Pins) -> Want:
-    if not source.case:
-        return want(form, source)
-    assert eval_.spec.cases_from
-    origin = Origin("blob", json.dumps(pinned(want("cases", eval_.spec.cases_from), pins)["blob"]))
-    within = tidy(f"{case.name}/{expand(source.case, case.vars or {})}")
-    return Want(form, origin, f"case file {within}", within, tuple(source.glob), source.optional)
+    variables = case.vars or {}
+    if source.case:
+        assert eval_.spec.cases_from
+        origin = Origin("blob", json.dumps(pinned(want("cases", eval_.spec.cases_from), pins)["blob"]))
+        within = tidy(f"{case.name}/{expand(source.case, variables)}")
+        return Want(form, origin, f"case file {within}", within, tuple(source.glob), source.optional)
+    wanted = want(form, source)._replace(glob=tuple(expand(pattern, variables) for pattern in source.glob))
+    if source.blob_part:
+        return wanted._replace(within=blob_part(source.blob_part, case))
+    if source.git and varies(source.git.directory, eval_):
+        # One fetch of the directory above the variables serves all cases, and they agree on the commit.
+        above, rest = split_at_variable(source.git.directory)
+        git = {
+            name: value for name, value in (source.git.to_json() | {"path": above}).items() if name != "path" or value
+        }
+        within = tidy(expand(rest, variables))
+        label = f"{form} {source.git.model_copy(update={'path': f'{above}/{within}'})}"
+        return wanted._replace(origin=Origin("git", json.dumps(git, sort_keys=True)), within=within, label=label)
+    return wanted
+
+
+def varies(text: str, eval_: Eval) -> bool:
+    """Whether it holds a variable that a case sets."""
+    return "$(" in text and not eval_.variables.isdisjoint(uses([text]))
+
+
+def split_at_variable(path: str) -> tuple[str, str]:
+    """The directory that is the same for all cases, and the rest of the path."""
+    above = path.partition("$(")[0].rpartition("/")[0]
+    return above, path[len(above) :].lstrip("/")
+
+
+def blob_part(template: str, case: Case) -> str:
+    """The folder of an upload that holds what a `file` or `directory` with variables is for this case."""
+    return digests.short(expand(template, case.vars or {}))
+
+
+def paths_of(source: Source) -> list[str]:
+    """The texts that say where a source is, in which variables expand."""
+    path = source.blob_part or source.file or source.directory or source.case or ""
+    return [source.git.directory if source.git else path, *source.glob]
 
 
 def pinned(wanted: Want, pins: Pins) -> Pin:
-    pin = pins[wanted.key]
+    pin = pins.get(wanted.key, {"error": f"{wanted.label}: the plan did not fetch it; start a new run"})
     if "error" in pin:
         raise InfraError("SourceFailed", pin["error"])
     return pin
@@ -88,11 +147,16 @@ def of_environment(environment: Environment) -> Iterator[Want]:
     spec = environment.spec
     if spec.workspace:
         yield want_workspace(spec.workspace)
-    yield from (want("files", file) for file in spec.files if file.content is None)
+    yield from (want(form, source) for form, source in _of_environment(environment))
+
+
+def _of_environment(environment: Environment) -> Iterator[tuple[Form, Source]]:
+    spec = environment.spec
+    yield from (("files", file) for file in spec.files if file.content is None)
     if spec.rules and spec.rules.content is None:
-        yield want("text", spec.rules)
-    yield from (want("skills", skill) for skill in spec.skills)
-    yield from (want("plugin", plugin) for plugin in spec.plugins)
+        yield "text", spec.rules
+    yield from (("skills", skill) for skill in spec.skills)
+    yield from (("plugin", plugin) for plugin in spec.plugins)
 
 
 def of_eval(spec: NamedEval, *, solution: bool = True) -> Iterator[tuple[Form, Source]]:
@@ -104,11 +168,34 @@ def of_eval(spec: NamedEval, *, solution: bool = True) -> Iterator[tuple[Form, S
 
 
 def of_cases(eval_: Eval, pins: Pins, *, solution: bool) -> Iterator[Want]:
+    """Raises Invalid."""
     if eval_.spec.cases_from and "blob" not in pins[want("cases", eval_.spec.cases_from).key]:
         return
-    for form, source in of_eval(eval_.spec, solution=solution):
-        for case in eval_.cases if source.case else eval_.cases[:1]:
+    needs = [
+        (form, source, bool(source.case) or any(varies(text, eval_) for text in paths_of(source)))
+        for form, source in of_eval(eval_.spec, solution=solution)
+    ]
+    if (count := sum(by_case for _, _, by_case in needs) * len(eval_.cases)) > MOST_CASE_SOURCES:
+        raise Invalid(
+            f'eval "{eval_.name}": its cases name {count:,} sources, and the limit is {MOST_CASE_SOURCES:,}; '
+            "name one folder in place of its files"
+        )
+    for form, source, by_case in needs:
+        for case in eval_.cases if by_case else eval_.cases[:1]:
             yield want_in_case(form, source, eval_, case, pins)
+
+
+def commits(plan: Plan, pins: Pins) -> list[GitSource]:
+    """The commit of each git source, apart from workspaces, which the record has with their environments."""
+    wants = [(source, want(form, source)) for one in plan.environments for form, source in _of_environment(one)]
+    for eval_ in plan.evals:
+        wants += [(eval_.spec.cases_from, want("cases", eval_.spec.cases_from))] if eval_.spec.cases_from else []
+        for form, source in of_eval(eval_.spec):
+            if source.git:
+                each = (want_in_case(form, source, eval_, case, pins) for case in eval_.cases)
+                wants += islice(((source, one) for one in each if "commit" in pins.get(one.key, {"commit": ""})), 1)
+    found = {(str(source.git), pins.get(one.key, {}).get("commit")) for source, one in wants if source.git}
+    return [{"source": source, "commit": commit} for source, commit in sorted(one for one in found if one[1]) if commit]
 
 
 def secrets_of(environment: Environment) -> list[SecretRef]:

@@ -143,6 +143,7 @@ def _agent(harness: Harness, job: Job, access: Access) -> Agent:
         "restricted": restricted,
         "rules": prepared.rules,
         "skills": prepared.skills,
+        "unlisted": prepared.unlisted(harness.kind),
         "plugins": prepared.plugins,
         "mcp": [_mcp_server(server, access) for server in prepared.environment.spec.mcp],
     }

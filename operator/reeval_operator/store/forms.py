@@ -7,7 +7,8 @@ from functools import cached_property
 from reeval_operator import archive, globs
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError
-from reeval_operator.plan import digests, skills
+from reeval_operator.plan import digests
+from reeval_operator.plan.skills import layout, manifest
 from reeval_operator.plan.sources import Pin, Want, case_names
 from reeval_operator.store import commits
 from reeval_operator.store.cache import Cache
@@ -28,14 +29,22 @@ class Shaper:
     def pin(self, want: Want) -> Pin:
         if want.form == "workspace":
             return self._workspace(want)
+        pin = self._shape(want)
+        if "commit" in self._origin:
+            pin["commit"] = self._origin["commit"]
+        return pin
+
+    def _shape(self, want: Want) -> Pin:
         if want.form == "files" and not want.glob and not want.within:
             return {"blob": self._origin["blob"]}
         entries = self._select(want)
         if want.form == "text":
             return {"text": _text(entries)}
-        if want.form == "skills":
-            found = skills.arrange(want.name, entries)
-            return {"blob": self._cache.put(entry for files in found.values() for entry in files), "names": list(found)}
+        if want.follows_links:
+            # A link may lead to what the glob does not select, so these apply it themselves.
+            arranged = layout.arrange(want.form, want.name, self._entries, want.glob)
+            is_whole = arranged.entries == self._entries
+            return arranged.pin | {"blob": self._origin["blob"] if is_whole else self._cache.put(arranged.entries)}
         if want.form != "files":
             _need_directory(entries)
         whole = not want.within and len(entries) == len(self._entries)
@@ -57,7 +66,9 @@ class Shaper:
                 raise Absent("there is no such file or directory; add it, or set `optional: true`")
         if want.glob:
             selected = globs.selector(want.glob)
-            if not (entries := [entry for entry in entries if selected(entry.path)]):
+            # Skills may lie behind a link to a folder, where only following it shows what the glob selects.
+            entries = [one for one in entries if selected(one.path) or (want.follows_links and one.kind == "link")]
+            if not entries:
                 raise Absent(f"the glob {', '.join(want.glob)} selects no file")
         return entries
 
@@ -87,9 +98,9 @@ def _need_directory(entries: list[Entry]) -> None:
 def _text(entries: list[Entry]) -> str:
     if len(entries) != 1 or entries[0].kind not in ("file", "executable"):
         raise InfraError("SourceFailed", f"it must be one file, and holds {len(entries)} entries")
-    if entries[0].size > skills.LONGEST_TEXT:
+    if entries[0].size > manifest.LONGEST_TEXT:
         raise InfraError("SourceFailed", "it is over 1 MiB, the limit for a prompt or rules")
     try:
-        return skills.as_text(entries[0].read())
+        return manifest.as_text(entries[0].read())
     except UnicodeDecodeError as error:
         raise InfraError("SourceFailed", f"it is not UTF-8 (at byte {error.start}); save it as UTF-8") from None

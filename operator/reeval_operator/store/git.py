@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pygit2
 import stamina
 
-from reeval_operator import archive
+from reeval_operator import archive, links
 from reeval_operator.api.sources import Git
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError
@@ -39,6 +39,23 @@ def is_pinned(ref: str | None) -> bool:
     return bool(_SHA.fullmatch(ref or ""))
 
 
+def _has_loose_links(entries: list[Entry]) -> bool:
+    tree = links.Tree(entries)
+    return any(entry.kind == "link" and tree.real(entry.path) is None for entry in entries)
+
+
+def _through_links(
+    everything: list[trees.Leaf], directory: str, load: Callable[[list[trees.Leaf]], list[Entry]]
+) -> list[Entry]:
+    """Of the files outside the directory, only those that its links lead to are fetched."""
+    leaves = {leaf.path: leaf for leaf in everything}
+    unread = (Entry(leaf.path, leaf.kind) for leaf in everything if leaf.kind != "link")
+    tree = links.Tree([*load([leaf for leaf in everything if leaf.kind == "link"]), *unread])
+    found = list(tree.walk(directory, keep_inner_links=True))
+    files = load([leaves[real]._replace(path=entry.path) for entry, real in found if real and entry.kind != "link"])
+    return sorted([*files, *(entry for entry, _ in found if entry.kind == "link")], key=lambda entry: entry.path)
+
+
 class GitServer:
     """`env` is git's whole environment, and holds any credential and proxy."""
 
@@ -52,14 +69,18 @@ class GitServer:
             return Revision(ref.lower(), ref.lower())
         listing = self._git("/", "ls-remote", "--", self._url, ref, f"{ref}^{{}}")
         refs = {name: sha for sha, name in (line.split("\t", 1) for line in listing.splitlines())}
-        for name in (ref, f"refs/tags/{ref}", f"refs/heads/{ref}"):
+        # In git's own order. A clone made for CI has most branches only as `origin/NAME`.
+        for name in (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}", f"refs/remotes/{ref}"):
             if name in refs:
                 return Revision(name, refs.get(f"{name}^{{}}", refs[name]))
-        raise git_errors.no_ref(ref)
+        raise git_errors.no_ref(ref, [name for name in refs if name.startswith("refs/remotes/")])
 
     @contextmanager
-    def fetch(self, revision: Revision) -> Iterator[Fetched]:
-        """The entries can be read while this is open. Nothing of the repository is kept."""
+    def fetch(self, revision: Revision, *, follow_links: bool = False) -> Iterator[Fetched]:
+        """The entries can be read while this is open. Nothing of the repository is kept.
+
+        With `follow_links`, a link from the directory to elsewhere in the commit is replaced by what it leads to.
+        """
         directory = self._source.directory
         with TemporaryDirectory(dir=self._scratch) as folder:
             pygit2.init_repository(folder, bare=True).config["remote.origin.url"] = self._url
@@ -70,11 +91,19 @@ class GitServer:
             commit = repository.references["refs/wanted"].peel()
             if not isinstance(commit, pygit2.Commit):
                 raise InfraError("SourceFailed", f'"{self._source.ref}" is a {commit.type_str}, not a commit')
-            root, leaves = trees.leaves(commit, directory, self._source.ref or "HEAD")
-            if missing := {str(leaf.id) for leaf in leaves if leaf.kind != "submodule" and leaf.id not in repository}:
-                blobs = ("--no-write-fetch-head", *partial, "--stdin", "origin")
-                self._git(folder, "-c", "fetch.negotiationAlgorithm=noop", *fetch, *blobs, stdin="\n".join(missing))
-            yield Fetched(str(commit.id), root, trees.entries(repository, leaves))
+
+            def load(leaves: list[trees.Leaf]) -> list[Entry]:
+                if missing := {str(one.id) for one in leaves if one.kind != "submodule" and one.id not in repository}:
+                    blobs = ("--no-write-fetch-head", *partial, "--stdin", "origin")
+                    self._git(folder, "-c", "fetch.negotiationAlgorithm=noop", *fetch, *blobs, stdin="\n".join(missing))
+                return trees.entries(repository, leaves)
+
+            ref = self._source.ref or "HEAD"
+            root, leaves = trees.leaves(commit, directory, ref)
+            entries = load(leaves)
+            if follow_links and directory and _has_loose_links(entries):
+                entries = _through_links(trees.leaves(commit, "", ref)[1], directory, load)
+            yield Fetched(str(commit.id), root, entries)
 
     @stamina.retry(on=lambda error: getattr(error, "transient", False), attempts=3, timeout=None, wait_initial=0.5)
     def _git(self, folder: str, *arguments: str, stdin: str = "") -> str:

@@ -1,6 +1,7 @@
 """Puts git's failures in words that name the cause and the fix."""
 
 import re
+from collections.abc import Sequence
 
 from reeval_operator import archive
 from reeval_operator.api.sources import Git
@@ -11,10 +12,15 @@ def _failed(message: str, *, transient: bool = False) -> InfraError:
     return InfraError("SourceFailed", message, transient=transient)
 
 
-def no_ref(ref: str) -> InfraError:
+def no_ref(ref: str, of_remotes: Sequence[str] = ()) -> InfraError:
+    """`of_remotes` are the remote-tracking branches that end in that name."""
     if ref == "HEAD":
         return _failed("the repository has no HEAD; it may be empty, or needs a `ref`")
     hint = "; a commit needs all 40 characters of its SHA" if re.fullmatch(r"[0-9a-f]{4,39}", ref) else ""
+    if of_remotes:
+        hint = f'; did you mean "{of_remotes[0].removeprefix("refs/remotes/")}"?'
+    elif ref.startswith("origin/"):
+        hint = "; only a local clone that has fetched the branch knows it as origin/NAME"
     return _failed(f'the repository has no ref "{ref}" (a branch, tag or commit SHA){hint}')
 
 

@@ -81,7 +81,7 @@ def test_checks_have_distinct_names():
             x="a",
         )
     ]
-    assert names == ["", "run make #2", "run make", "run make #3", "not hasFile $(x)", f"run {'x' * 55}…"]
+    assert names == ["", "run make #2", "run make", "run make #3", "not hasFile a", f"run {'x' * 55}…"]
 
 
 def test_verify_puts_one_stand_in_for_all_turns_and_drops_checks_on_behaviour():

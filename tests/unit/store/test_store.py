@@ -7,7 +7,7 @@ import pytest
 from reeval_operator import archive
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError
-from reeval_operator.plan import skills
+from reeval_operator.plan.skills import manifest
 from reeval_operator.plan.sources import Origin, Want
 from reeval_operator.store import files
 from reeval_operator.store.cache import Cache
@@ -99,7 +99,7 @@ def test_text_loses_its_bom_and_carriage_returns(cache):
         ({"skills/a/SKILL.md": SKILL, "skills/a/x": "", "b/SKILL.md": SKILL}, ["a/SKILL.md", "a/x"]),
         ({"a/SKILL.md": SKILL, "ab/SKILL.md": SKILL, "README": ""}, ["a/SKILL.md", "ab/SKILL.md"]),
         ({"Any/SKILL.md": "\ufeff---\r\nname: own\r\ndescription: d\r\n---\r\n"}, ["own/SKILL.md"]),
-        ({".": skills.inline("given", '# Say: "yes"\nMore.')}, ["given/SKILL.md"]),
+        ({".": manifest.inline("given", '# Say: "yes"\nMore.')}, ["given/SKILL.md"]),
     ],
 )
 def test_skills_are_found_and_named(cache, contents, paths):
@@ -117,12 +117,10 @@ def test_skills_are_found_and_named(cache, contents, paths):
         ("cases", {"a": ""}, "no subfolders"),
         ("cases", {"\x1b[2J/a": ""}, "a name that can be printed"),
         ("plugin", {".": ""}, "a file rather than a directory"),
-        ("skills", {"a/b/c/SKILL.md": SKILL}, "it has no SKILL.md"),
-        ("skills", {"\udcff/SKILL.md": "Body"}, r"\\udcff/SKILL.md needs frontmatter"),
-        ("skills", {"SKILL.md": "---\n[\n---\n"}, "cannot be read"),
+        ("skills", {"a/b/README.md": SKILL}, "it has no SKILL.md"),
+        ("skills", {"\udcff/SKILL.md": b"ab\xff"}, r"\\udcff/SKILL.md is not UTF-8"),
         ("skills", {"SKILL.md": SKILL + "a" * 2**20}, "over 1 MiB"),
-        ("skills", {"SKILL.md": "---\nname: ../up\ndescription: d\n---\n"}, "needs a `name`"),
-        ("skills", {f"{n}/SKILL.md": "---\nname: a\ndescription: d\n---\n" for n in "xy"}, 'are named "a"'),
+        ("skills", {f"{n}/SKILL.md": f"---\nname: a\ndescription: {n}\n---\n" for n in "xy"}, '"a", in x and y'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

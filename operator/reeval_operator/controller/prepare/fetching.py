@@ -14,8 +14,9 @@ from reeval_operator.api.sources import ConfigMapRef, Git, SecretRef
 from reeval_operator.controller import metrics, volume
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError
-from reeval_operator.plan import digests, skills
+from reeval_operator.plan import digests
 from reeval_operator.plan.frozen import secret_key
+from reeval_operator.plan.skills import manifest
 from reeval_operator.plan.sources import Pin, Want
 from reeval_operator.store import git, git_access
 from reeval_operator.store.forms import Shaper
@@ -35,7 +36,7 @@ class Fetcher:
         """A source that fails gets a pin that says why. `lookups` counts the cache's hits and misses."""
         groups: dict[Any, list[Want]] = defaultdict(list)
         for want in dict.fromkeys(wants):
-            groups[want.origin, want.name if want.origin.kind == "content" else ""].append(want)
+            groups[want.origin, want.follows_links, want.name if want.origin.kind == "content" else ""].append(want)
         found = await asyncio.gather(*(self._pin_group(namespace, group, lookups) for group in groups.values()))
         return {key: pin for pins in found for key, pin in pins.items()}
 
@@ -69,11 +70,11 @@ class Fetcher:
     async def _origin(self, namespace: str, want: Want, lookups: Counter[str]) -> Pin:
         kind, value = want.origin.kind, json.loads(want.origin.value)
         if kind == "git":
-            return await self._git(namespace, Git.model_validate(value), lookups)
+            return await self._git(namespace, Git.model_validate(value), want.follows_links, lookups)
         if kind == "blob":
             return self._uploaded(value)
         if kind == "content":
-            files = {archive.ONE_FILE: skills.inline(want.name, skills.as_text(value.encode())).encode()}
+            files = {archive.ONE_FILE: manifest.inline(want.name, manifest.as_text(value.encode())).encode()}
         elif kind == "configMap":
             files = await self._config_map(namespace, ConfigMapRef.model_validate(value))
         else:
@@ -96,7 +97,7 @@ class Fetcher:
             raise Absent(f"it has no key {ref.key}; its keys are: {', '.join(files) or 'none'}")
         return {archive.ONE_FILE: files[ref.key]} if ref.key else files
 
-    async def _git(self, namespace: str, source: Git, lookups: Counter[str]) -> Pin:
+    async def _git(self, namespace: str, source: Git, links: bool, lookups: Counter[str]) -> Pin:
         if source.uploaded:
             return self._uploaded(source.uploaded.blob) | {"commit": source.uploaded.commit}
         if not source.is_remote:
@@ -104,18 +105,20 @@ class Fetcher:
         holder = source.token or source.ssh_key
         credential = await self._services.secret(namespace, holder.secret_ref) if holder and holder.secret_ref else ""
         # With the credential in the key, a private tree is found only by those who could have fetched it.
-        owner = (source.url, source.directory, self._services.sealer.fingerprint(credential))
+        owner = (source.url, source.directory, self._services.sealer.fingerprint(credential), *(["links"] * links))
         key = digests.digest(owner, source.ref, source.known_hosts, namespace)
         if joined := key in self._fetching:
             task = self._fetching[key]
         else:
-            task = self._fetching[key] = asyncio.create_task(self._fetch(namespace, source, credential, owner))
+            task = self._fetching[key] = asyncio.create_task(self._fetch(namespace, source, links, credential, owner))
             task.add_done_callback(lambda _: self._fetching.pop(key))
         pin, cached = await asyncio.shield(task)
         count_lookup(lookups, hit=cached or joined)
         return pin
 
-    async def _fetch(self, namespace: str, source: Git, credential: str, owner: object) -> tuple[Pin, bool]:
+    async def _fetch(
+        self, namespace: str, source: Git, links: bool, credential: str, owner: object
+    ) -> tuple[Pin, bool]:
         services, cache = self._services, self._cache
         if git.is_pinned(source.ref) and (known := cache.recall(digests.digest(owner, str(source.ref).lower()))):
             return known, True
@@ -130,7 +133,7 @@ class Fetcher:
                 revision = remote.resolve()
                 if known := cache.recall(digests.digest(owner, revision.commit)):
                     return known, True
-                with remote.fetch(revision) as fetched:
+                with remote.fetch(revision, follow_links=links) as fetched:
                     pin: Pin = {"blob": cache.put(fetched.entries), "commit": fetched.commit, "tree": fetched.tree}
             cache.note(digests.digest(owner, pin["commit"]), pin)
             return pin, False

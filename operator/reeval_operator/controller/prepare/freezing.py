@@ -13,7 +13,7 @@ from reeval_operator.controller.prepare.fetching import Fetcher, count_lookup
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
-from reeval_operator.plan import refusals, sources
+from reeval_operator.plan import refusals, review, sources
 from reeval_operator.plan.frozen import Frozen
 from reeval_operator.plan.sources import Pin, Want
 from reeval_operator.plan.work import Work, keys_of
@@ -34,6 +34,8 @@ class Freezer:
         spec = inputs.parse(EvalRunSpec, given, "EvalRun")
         frozen = await (self._of_retry(spec, folder) if spec.retry_of else self._of_spec(spec))
         await self._pin_all(frozen)
+        if not spec.retry_of:
+            await asyncio.to_thread(review.check, frozen.plan(), frozen.pins)
         work = await asyncio.to_thread(work_of, frozen, services)
         for build in work.builds.values():
             if build.publish == "harness":

@@ -82,13 +82,11 @@ async def environments_of(
     kube: Kube, spec: EvalRunSpec, evals: list[NamedEval], say: Say
 ) -> dict[str, EnvironmentSpec]:
     inline = {environment.name: environment.spec for environment in spec.environments}
-    names = [spec.environment, *(eval_.environment for eval_ in evals)]
-    for compare in (eval_.compare for eval_ in evals if eval_.compare and eval_.compare.by == "environment"):
-        names += [compare.baseline, *compare.variants]
+    names = [name for name, _ in cells.environments_named(spec, evals)]
     deadline = time.monotonic() + INPUTS_WAIT
     stored: dict[str, Object] | None = None
     while True:
-        environments = with_ancestors(filter(None, names), inline, stored or {})
+        environments = with_ancestors(names, inline, stored or {})
         try:
             cells.build(spec, evals, environments)
             return environments

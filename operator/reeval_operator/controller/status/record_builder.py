@@ -96,6 +96,7 @@ class Reporter:
         return record | {
             "outcome": outcomes.of_run([*found, stop] if stop == "cancelled" else found),
             "evals": evals,
+            "sources": sources.commits(self._work.plan, self._work.frozen.pins),
             "fingerprints": [self._fingerprint(one, cell) for one in self._work.plan.evals for cell in one.cells],
             "attempts": sorted(record["attempts"], key=lambda attempt: self._place(attempt["id"])),
         }

@@ -41,6 +41,7 @@ def test_a_cell_names_its_environment_role_files_and_workspace(tmp_path):
         "environment": "live",
         "role": "variant",
         "files": ["index.html", "src/a.js", "~/a"],
+        "skills": {},
         "workspace": workspace | {"init": False},
     }
     assert (plan["attempts"], plan["warnings"], plan["fromEnv"]) == (8, [], ["REEVAL_TEST_UNSET"])

@@ -1,0 +1,62 @@
+"""What is uploaded for the sources that are more than a list of files: skills, plugins, and paths with variables."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reeval_cli.manifests import host
+from reeval_operator import archive, globs
+from reeval_operator.api.evals import Case
+from reeval_operator.api.sources import NamedSource, Source
+from reeval_operator.archive import Entry
+from reeval_operator.errors import Invalid
+from reeval_operator.links import is_within
+from reeval_operator.plan import sources
+from reeval_operator.plan.skills import contents, layout, manifest
+from reeval_operator.plan.sources import Form, Pin
+from reeval_operator.plan.variables import expand
+
+_CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/")
+
+
+def of_skills(form: Form, source: NamedSource, base: Path, suites: list[Path]) -> tuple[list[Entry] | None, Pin]:
+    """The entries that the operator needs to install the same, and what that is. `suites` are folders of cases."""
+    ignored: list[str] = []
+    entries = host.entries(source, base, ignored) or []
+    selected = globs.selector(source.glob)
+    if not any(selected(entry.path) or entry.kind == "link" for entry in entries):
+        if source.optional:
+            return None, {}
+        raise Invalid(f"no file in {host.locate(source, base)} is selected; check `glob`, and `defaultIgnores`")
+    root = host.locate(source, base).resolve()
+    cases = [str(one.relative_to(root)) for one in map(Path.resolve, suites) if root in one.parents]
+    entries = [entry for entry in entries if not any(is_within(entry.path, folder) for folder in cases)]
+    arranged = layout.arrange(form, source.name, entries, source.glob)
+    left_out = {
+        "left out, as `casesFrom` reads them": cases,
+        "left out, unless `defaultIgnores` is false": sorted(one for one in ignored if not one.endswith(_CACHES)),
+    }
+    arranged.pin["notes"] += [f"{why}: {contents.listed(paths)}" for why, paths in left_out.items() if paths]
+    return [entry for entry in entries if entry.kind == "link" or entry.path in arranged.used], arranged.pin
+
+
+def of_inline_skill(name: str, text: str) -> Pin:
+    whole = manifest.inline(name, manifest.as_text(text.encode()))
+    return layout.arrange("skills", name, [archive.of_bytes(archive.ONE_FILE, whole.encode())], ()).pin
+
+
+def of_cases(source: Source, base: Path, cases: Sequence[Case]) -> tuple[str, list[Entry]]:
+    """The source's `blobPart`, and one tree that holds what each case takes from it. Raises Invalid."""
+    path, *glob = sources.paths_of(source)
+    template = "\n".join([path, *glob])
+    entries: list[Entry] = []
+    for folder, case in {sources.blob_part(template, case): case for case in cases}.items():
+        variables = case.vars or {}
+        expanded = {source.choice: expand(path, variables), "glob": [expand(one, variables) for one in glob]}
+        try:
+            found = host.entries(source.model_copy(update=expanded), base) or []
+        except Invalid as error:
+            raise Invalid(f'case "{case.name}": {error}') from None
+        entries += [one._replace(path=f"{folder}/{one.path}".removesuffix(f"/{archive.ONE_FILE}")) for one in found]
+        if len(entries) > archive.MOST_ENTRIES:
+            raise archive.too_large()
+    return template, entries

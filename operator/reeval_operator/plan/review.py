@@ -1,0 +1,232 @@
+"""Reviews a plan once it is known what its sources hold.
+
+It finds checks that could never see what they name, skills that a harness will not offer, and misspelt variables.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from itertools import islice
+
+from reeval_operator.api.sources import File, Source
+from reeval_operator.api.steps import Step
+from reeval_operator.errors import Invalid
+from reeval_operator.plan import refusals, sources, steps, variables
+from reeval_operator.plan.cells import Eval, Plan
+from reeval_operator.plan.inherit import Environment
+from reeval_operator.plan.skills.contents import listed
+from reeval_operator.plan.sources import Form, Pin, Pins, Skill
+
+MOST_SAID = 50
+_MOST_COMPARED = 200  # names that a suggestion is sought for, or among
+SKILL, SERVER = "skill", "MCP server"
+# Those that the tested version of each CLI brings.
+_BUILT_IN_SKILLS = {
+    "claude-code": "claude-api code-review dataviz fewer-permission-prompts init keybindings-help loop "
+    "plugin-authoring run security-review simplify update-config workflow-authoring",
+    "codex": "imagegen openai-docs skill-creator skill-installer",
+    "gemini": "antigravity-support skill-creator",
+    "opencode": "customize-opencode",
+}
+_AGENT_FILES = re.compile(r"(^|/)(\.(claude|agents|codex|gemini|opencode|mcp|config)\b|opencode\.json|SKILL\.md$)")
+_OTHER_SPELLINGS = re.compile(r"\$\{(\w+)\}|\{\{ *(\w+) *\}\}|\$\( +(\w+) *\)|\$\((\w+) +\)")
+
+
+@dataclass(frozen=True)
+class Known:
+    """What can be told of a plan's sources. The CLI knows only those on its machine."""
+
+    pin: Callable[[Form, Source], Pin | None]
+    prompts: Pins
+    elsewhere: Collection[str] = ()  # environments whose specs are not at hand
+
+
+@dataclass(frozen=True)
+class Findings:
+    problems: list[str]
+    warnings: list[str]
+
+
+def check(plan: Plan, pins: Pins) -> list[str]:
+    """Returns warnings. Raises Invalid."""
+
+    def pin(form: Form, source: Source) -> Pin | None:
+        found = pins.get(sources.want(form, source).key)
+        return None if found is None or "error" in found else found
+
+    found = findings(plan, Known(pin, pins))
+    if found.problems:
+        raise Invalid("\n".join(found.problems))
+    return found.warnings
+
+
+def findings(plan: Plan, known: Known) -> Findings:
+    if problems := list(refusals.of_variables(plan, known.prompts)):
+        return Findings(problems, [])
+    review = _Review(known)
+    kinds: dict[Environment, set[str]] = {environment: set() for environment in plan.environments}
+    for eval_ in plan.evals:
+        for cell in eval_.cells:
+            kinds.setdefault(cell.environment, set()).update([cell.harness.kind] if cell.harness else [])
+        if not plan.spec.verify:
+            review.of_checks(eval_)
+        review.warnings += (f'eval "{eval_.name}": {warning}' for warning in _of_variables(eval_, known.prompts))
+    for environment, of_environment in kinds.items():
+        review.of_skills(environment, of_environment)
+    return Findings(*(list(islice(dict.fromkeys(said), MOST_SAID)) for said in (review.problems, review.warnings)))
+
+
+def pins_of(environment: Environment, known: Known) -> Iterator[tuple[Form, str, Pin | None]]:
+    """Of its entries of `skills` and `plugins`, each after its name."""
+    yield from (("skills", one.name, known.pin("skills", one)) for one in environment.spec.skills)
+    yield from (("plugin", one.name, known.pin("plugin", one)) for one in environment.spec.plugins)
+
+
+class _Review:
+    def __init__(self, known: Known) -> None:
+        self.problems: list[str] = []
+        self.warnings: list[str] = []
+        self._known = known
+        self._given = cache(self._given_by)
+
+    def of_skills(self, environment: Environment, kinds: set[str]) -> None:
+        where = f'environment "{environment.name}"'
+        folders: dict[str, str] = {}
+        for form, name, pin in pins_of(environment, self._known) if kinds else ():
+            entry = f"{where}: {form} {name}"
+            self.warnings += (f"{entry}: {note}" for note in (pin or {}).get("notes", []))
+            skills = (pin or {}).get("skills", [])
+            for kind in sorted(kinds):
+                for reason, named in _by_reason([(skill["ignoredBy"].get(kind), skill) for skill in skills]):
+                    said = f"{entry}: {kind} would never offer {named} to the model, as {reason}"
+                    (self.problems if form == "skills" else self.warnings).append(said)
+                for reason, named in _by_reason([(skill["unlistedBy"].get(kind), skill) for skill in skills]):
+                    self.warnings.append(f"{entry}: {kind} does not offer {named} to the model, as {reason}")
+            for skill in skills if form == "skills" else ():
+                first = folders.setdefault(skill["name"], name)
+                if first != name or (first := folders.setdefault(skill["folder"], name)) != name:
+                    self.problems.append(
+                        f'{where}: the entries {first} and {name} of `skills` both hold "{skill["folder"]}"; keep one'
+                    )
+
+    def of_checks(self, eval_: Eval) -> None:
+        asked = [found for step in eval_.spec.steps if (found := _asked(step))]
+        if not asked:
+            return
+        arms = list(dict.fromkeys(cell.environment for cell in eval_.cells))
+        kinds = {cell.harness.kind for cell in eval_.cells if cell.harness}
+        built_in = {name for kind in kinds for name in _BUILT_IN_SKILLS.get(kind, "").split()}
+        placed = [*eval_.spec.files, *(file for step in eval_.spec.steps for file in step.place or [])]
+        for noun, written in dict.fromkeys(asked):
+            given = [self._given(arm, noun) for arm in arms]
+            if any(names is None for names in given):
+                continue
+            names = {name for one in given for name in one or ()}
+            cases = eval_.cases if sources.varies(written, eval_) else eval_.cases[:1]
+            for case in cases:
+                name = variables.expand(written, case.vars or {})
+                short = name.rpartition(":")[2] if noun == SKILL else name
+                if not {name, short} & names and not (noun == SKILL and name in built_in):
+                    self._of_unknown(eval_, noun, name, names, self._other_means(arms, placed, name))
+                    break
+
+    def _of_unknown(self, eval_: Eval, noun: str, name: str, names: set[str], other_means: str | None) -> None:
+        """Where something else could bring it, only a slip of the pen is refused."""
+        said = f'eval "{eval_.name}": a check names the {noun} "{listed([name])}", which no arm is given'
+        close = _closest(name, names, 0.6)
+        is_slip = close and abs(len(close) - len(name)) <= 1 and _closest(name, [close], 0.75)
+        if other_means and not is_slip:
+            self.warnings.append(f"{said}, so it can see one only if {other_means} brings it")
+        elif other_means != "":
+            field = "skills" if noun == SKILL else "mcp"
+            fix = f"the arms have {listed(sorted(names))}" if names else f"add it to an environment's `{field}`"
+            self.problems.append(f'{said}; did you mean "{close}"?' if close else f"{said}; {fix}")
+
+    def _given_by(self, environment: Environment, noun: str) -> set[str] | None:
+        """Every name that a check may use for what it gives. None where that cannot be told."""
+        if any(name in self._known.elsewhere for name in environment.chain):
+            return None
+        names = {server.name for server in environment.spec.mcp if noun == SERVER}
+        for form, entry, pin in pins_of(environment, self._known):
+            if pin is None and (noun == SKILL or form == "plugin"):
+                return None
+            for skill in (pin or {}).get("skills", []) if noun == SKILL else ():
+                names.update(filter(None, (skill["folder"], skill["name"], skill["from"], *skill["holds"])))
+            for server in (pin or {}).get("servers", []) if noun == SERVER else ():
+                names.update((server, f"plugin_{entry}_{server}"))
+        return names
+
+    def _other_means(self, arms: list[Environment], placed: list[File], name: str) -> str | None:
+        """What else could install a skill or a server. It is empty where something plainly installs this one."""
+        files = [*placed, *(file for arm in arms for file in arm.spec.files)]
+        paths = [(file, path) for file in files for path in self._paths(file)]
+        settings = [f"{path} {file.content}" for file, path in paths if path and _AGENT_FILES.search(path)]
+        commands = [command["run"] for arm in arms for command in arm.setup]
+        word = re.compile(rf"(?<![\w-]){re.escape(name[:200])}(?![\w-])")
+        if any(map(word.search, (*settings, *commands))):
+            return ""
+        means = {
+            "a file": settings or any(path is None for _, path in paths),
+            "the workspace": any(arm.spec.workspace for arm in arms),
+            "a plugin": any(arm.spec.plugins for arm in arms),
+            "setup": commands,
+            "the image": any(arm.spec.sandbox and arm.spec.sandbox.image for arm in arms),
+        }
+        return next((what for what, could in means.items() if could), None)
+
+    def _paths(self, file: File) -> list[str | None]:
+        """Where it writes. None stands for a folder whose files are not known."""
+        if file.content is not None or file.file or (file.config_map and file.config_map.key):
+            return [file.path]
+        names = (self._known.pin("files", file) or {}).get("names")
+        return [None] if names is None else [f"{file.path}/{name}" for name in names]
+
+
+def _asked(step: Step) -> tuple[str, str] | None:
+    if step.used_skill is not None:
+        return SKILL, step.used_skill
+    if step.called_mcp:
+        return SERVER, step.called_mcp.server
+    of_server = step.called_tool and re.fullmatch("mcp__(.+?)__.+", step.called_tool.name)
+    return (SERVER, of_server[1]) if of_server else None
+
+
+def _by_reason(reasons: list[tuple[str | None, Skill]]) -> Iterator[tuple[str, str]]:
+    for reason in dict.fromkeys(reason for reason, _ in reasons if reason):
+        yield reason, listed([skill["from"] or skill["folder"] for other, skill in reasons if other == reason])
+
+
+def _closest(name: str, names: Collection[str], cutoff: float) -> str | None:
+    folded = {one.lower(): one for one in sorted(names)}
+    return next((folded[one] for one in get_close_matches(name.lower()[:100], folded, 1, cutoff)), None)
+
+
+def _of_variables(eval_: Eval, prompts: Pins) -> Iterator[str]:
+    """An unknown name stays as typed, as a prompt may well hold `$(date)`. So only likely slips draw a warning."""
+    if not eval_.variables:
+        return
+    written = [text for _, text in steps.texts(eval_)] + list(steps.prompt_files(eval_, prompts, eval_.cases[0]))
+    used, names = variables.uses(written), sorted(eval_.variables)[:_MOST_COMPARED]
+    for name in islice(used, _MOST_COMPARED):
+        if name not in eval_.variables:
+            if close := _closest(name, names, 0.65):
+                yield f"no case sets $({name[:100]}), so it stays as typed; did you mean $({close})?"
+        elif lacking := [case.name for case in eval_.cases if name not in (case.vars or {})]:
+            yield f"$({name}) stays as typed in the cases that do not set it: {listed(lacking)}"
+    others = {use[0]: use[use.lastindex or 0] for text in written for use in _OTHER_SPELLINGS.finditer(text)}
+    for spelling, name in others.items():
+        if name in eval_.variables and name not in used:
+            yield f"{spelling} stays as typed; a case's variable is written $({name})"
+    solution = eval_.spec.solution
+    commands = [*(step.run or step.serve or "" for step in eval_.spec.steps), (solution and solution.run) or ""]
+    for name in sorted(eval_.variables.intersection(variables.uses(commands))):
+        yield f'$({name}) never expands in a shell command, which runs it as one; write "$REEVAL_VAR_{name}"'
+    arms = dict.fromkeys(cell.environment for cell in eval_.cells)
+    for arm in arms:
+        spec = arm.spec
+        shared = [text for one in (*spec.files, *spec.skills, *spec.plugins) for text in sources.paths_of(one)]
+        shared += [file.path for file in spec.files] + [(spec.rules and spec.rules.content) or ""]
+        for name in sorted(eval_.variables.intersection(variables.uses(shared))):
+            yield f'$({name}) stays as typed in the environment "{arm.name}", which all cases share; use it in the eval'
