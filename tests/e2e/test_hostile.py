@@ -123,6 +123,20 @@ def test_huge_events_leave_the_supervisor_small_and_later_events_parsed(release)
     ]
 
 
+@pytest.mark.soak
+def test_evidence_full_of_control_bytes_keeps_its_verdict(release):
+    fill = """python3 -c '
+import os
+folder = "/".join(["\\1" * 250] * 3)
+os.makedirs(folder)
+for n in range(10000): open(f"{folder}/{n:\\1>240}", "w").write("\\2" * 20000 * (n < 300))
+'"""
+    noisy = [{"name": f"noisy {n}", "run": "head -c 200K /dev/zero | tr '\\0' '\\1'; false"} for n in range(63)]
+    run = release.attempt(fill, [TURN, *noisy])
+    assert (run.only["outcome"], run.only["tries"], len(run.only["checks"])) == ("fail", 1, 63)
+    assert len(run.evidence()["changes"]) == 10_000
+
+
 def test_odd_bytes_stay_text_everywhere(release, runs):
     run = runs["noise"].wait()
     assert "]0;title" in run.status["evals"][0]["failures"][0]["message"]

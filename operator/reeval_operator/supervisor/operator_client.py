@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
+from reeval_operator.supervisor import result_size
 from reeval_operator.supervisor.sockets import connect
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_UNREACHABLE = (errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EPERM)
+_UNREACHABLE = (errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EHOSTDOWN, errno.ENETDOWN, errno.EPERM, errno.EACCES)
 
 
 class Dismissed(Exception):
@@ -40,11 +41,12 @@ class OperatorClient:
         return spec
 
     def post_result(self, result: Result) -> None:
-        self._insist(lambda: self._call("POST", "/result", json.dumps(result).encode()))
+        body = result_size.fit(result)
+        self._insist(lambda: self._call("POST", "/result", body))
 
     def post_progress(self, progress: Progress) -> int:
         """How many events the operator now holds."""
-        return int(self._call("POST", "/progress", json.dumps(progress).encode()))
+        return int(self._call("POST", "/progress", result_size.encode(progress)))
 
     def download(self, blob: str) -> str:
         path = f"{pod_layout.SCRATCH}/{blob.replace(':', '-')}"
@@ -75,15 +77,18 @@ class OperatorClient:
             time.sleep(pause)
             pause = min(pause * 2, 2)
 
-    def _call(self, method: str, path: str, body: bytes | BinaryIO = b"", into: BinaryIO | None = None) -> bytes:
-        size = len(body) if isinstance(body, bytes) else os.fstat(body.fileno()).st_size
+    def _call(
+        self, method: str, path: str, body: bytes | bytearray | BinaryIO = b"", into: BinaryIO | None = None
+    ) -> bytes:
+        size = len(body) if isinstance(body, bytes | bytearray) else os.fstat(body.fileno()).st_size
         head = f"{method} {path} HTTP/1.0\r\n{self._headers}Content-Length: {size}\r\n\r\n".encode()
         with connect(self._host, pod_layout.ATTEMPT_PORT) as connection:
             connection.settimeout(60)
-            if isinstance(body, bytes):
-                connection.sendall(head + body)
+            connection.sendall(head)
+            if isinstance(body, bytes | bytearray):
+                for at in range(0, size, 1 << 20):  # the timeout is for each piece, so a slow operator gets it all
+                    connection.sendall(body[at : at + (1 << 20)])
             else:
-                connection.sendall(head)
                 connection.sendfile(body)
             answer = connection.makefile("rb")
             status, left = _read_head(answer)
