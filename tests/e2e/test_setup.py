@@ -18,6 +18,17 @@ WHEEL = {
     "hail-1.dist-info/RECORD": "",
 }
 SERVER = "python3 -m http.server -b 127.0.0.1"
+ORDINARY = {
+    "node is quiet": """test "$(node -p 42 2>&1)" = 42 -a "$(NODE_OPTIONS="$NODE_OPTIONS -r fs" node -p 1 2>&1)" = 1""",
+    "node still warns of the user's code": """node -e 'process.emitWarning("mine")' 2>&1 | grep mine""",
+    "node uses the proxy": """node -e 'fetch("http://nowhere.test").catch(e => console.log(e.cause))' | grep -c 502""",
+    "a JVM is told of the proxy": 'echo "$JAVA_TOOL_OPTIONS" | grep -e -Dhttps.proxyPort=43128',
+    "git has an author": "git log -1 --format=%an | grep -x reeval",
+    "a configured author comes first": "git -c user.name=A -c user.email=a@b var GIT_AUTHOR_IDENT | grep '^A <a@b>'",
+    "text is UTF-8": "test $(printf año | wc -m) = 3",
+    "the user has names": 'test "$(id -un 2>&1) $(id -gn 2>&1)" = "reeval reeval"',
+    "shared memory is roomy": "head -c 100M /dev/zero >/dev/shm/x",
+}
 REDIS = {"name": "db", "image": REDIS_IMAGE, "user": 999, "port": 6380, "args": ["--port", "6380"]}
 
 
@@ -44,6 +55,7 @@ def scenes(release):
                     {"run": "echo $PWD $MODE >>order", "cwd": "/tmp"},
                 ],
             ),
+            "ordinary": scene({"send": "git init -q . && git commit -qm first --allow-empty"}, *checks(ORDINARY)),
             "untimed": scene(setup=["sleep 4"], eval_={"timeout": "3s"}),
             "installs": scene(
                 {"send": "greet && hail"},
@@ -106,6 +118,10 @@ def test_each_command_has_a_line_under_verbose(release, tmp_path):
 
 def test_setups_time_is_not_the_evals(scenes):
     assert scenes.passed("untimed")["seconds"]["setup"] >= 4
+
+
+def test_ordinary_tools_work_and_print_nothing_of_ours(scenes):
+    scenes.passed("ordinary")
 
 
 def test_global_installs_work_in_a_read_only_image(scenes):

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.supervisor.sandbox import shell
+from reeval_operator.supervisor.sandbox import containers, shell
 from reeval_operator.supervisor.sandbox.containers import Sandbox
 
 NETWORK = {"gateway": "127.0.0.1", "setupToken": "", "stepsToken": "", "proveIsolation": False, "extraCA": ""}
@@ -31,6 +31,7 @@ def local_sandbox(folder: Path, image_env: dict[str, str] | None = None, **spec:
     with (
         patch.multiple(pod_layout, **places),
         patch.multiple(shell, BUSYBOX=str(applets), _OWN_BUSYBOX=str(applets)),
+        patch.object(containers, "BUSYBOX", str(applets)),
     ):
         ours = LocalShell("agent")
         sandbox = Sandbox({"network": NETWORK, "env": [], "caseEnv": {}} | spec, {"agent": ours})

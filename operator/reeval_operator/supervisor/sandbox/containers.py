@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import re
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
@@ -12,6 +14,8 @@ from reeval_operator.supervisor.agent.transcript import scrub
 from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.egress.proxy import Proxy
 from reeval_operator.supervisor.output import Output, clip, last_lines
+from reeval_operator.supervisor.sandbox import variables
+from reeval_operator.supervisor.sandbox.shell import BUSYBOX
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -20,25 +24,8 @@ if TYPE_CHECKING:
     from reeval_operator.supervisor.sandbox.shell import Process, Shell
 
 _SEES = {"agent": ("agent",), "checks": ("agent", "checks"), "setup": ("agent", "checks", "setup")}
-_PROXY = f"http://127.0.0.1:{pod_layout.LOCAL_PROXY_PORT}"
-_DEFAULTS = {
-    "HOME": pod_layout.HOME,
-    "USER": "reeval",
-    "TMPDIR": pod_layout.TMP,
-    # The image is read-only, so installs go to the home directory.
-    "NPM_CONFIG_PREFIX": f"{pod_layout.HOME}/.local",
-    "PIP_BREAK_SYSTEM_PACKAGES": "1",
-    "CARGO_HOME": f"{pod_layout.HOME}/.cargo",
-    "GOPATH": f"{pod_layout.HOME}/go",
-    # The workspace's own folder belongs to root.
-    "GIT_CONFIG_COUNT": "1",
-    "GIT_CONFIG_KEY_0": "safe.directory",
-    "GIT_CONFIG_VALUE_0": pod_layout.WORKSPACE,
-    "NODE_USE_ENV_PROXY": "1",
-    **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), _PROXY),
-    **dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1"),
-}
-_CA_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
+_CERTIFICATE = r"-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]+-----END [A-Z0-9 ]*CERTIFICATE-----"
+_SYSTEM_CAS = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def value_of(variable: Variable) -> str:
@@ -55,13 +42,16 @@ class Sandbox:
         self.mask = masker(value for name, value in os.environ.items() if name.startswith(pod_layout.SECRET_PREFIX))
         self.proxy = Proxy(spec["network"], self.clock, self.interrupt)
         self._variables, self._case = spec["env"], spec["caseEnv"]
-        self._defaults = _DEFAULTS | self._trust(spec["network"]["extraCA"])
+        self._extra_ca = spec["network"]["extraCA"]
         self._memory_kills: dict[str, int] = {}
+        for shell in self.shells:
+            shell.put("quiet.cjs", variables.QUIET_NODE)
 
     def env(self, viewer: str) -> dict[str, str]:
+        """What a command's variables change of the image's. The shells must be connected."""
         seen = [variable for variable in self._variables if variable["to"] in _SEES[viewer]]
         own = {variable["name"]: value_of(variable) for variable in seen}
-        return self._defaults | own | ({} if viewer == "setup" else self._case)
+        return variables.settle(self._image, self._trust | own | ({} if viewer == "setup" else self._case))
 
     def interrupt(self, fault: InfraError) -> None:
         """From any thread: ends the attempt as an infra error."""
@@ -105,12 +95,31 @@ class Sandbox:
         lines = last_lines(self.safe(text))
         return f"\n{lines}" if lines else ""
 
-    def _trust(self, extra_ca: str) -> dict[str, str]:
-        if not extra_ca:
+    @cached_property
+    def _image(self) -> dict[str, str]:
+        """The image's own settings that stand."""
+        words = " ".join(f'"${name}"' for name in variables.FROM_IMAGE)
+        values = self.agent.ask(f"printf '%s\\0' {words}").split("\0")
+        found = {name: value for name, value in zip(variables.FROM_IMAGE, values, strict=False) if value}
+        for name, folder in variables.STOCK_FOLDERS.items():
+            if found.get(name) == folder and not self._holds_packages(folder):
+                del found[name]
+        return found
+
+    def _holds_packages(self, folder: str) -> bool:
+        """Whether it has any file but the toolchain's own."""
+        others = f"! -path '{folder}/bin/*' ! -path {folder}/env ! -name '.*'"
+        return bool(self.agent.ask(f"{BUSYBOX} find {folder}/ ! -type d {others} | {BUSYBOX} head -n1"))
+
+    @cached_property
+    def _trust(self) -> dict[str, str]:
+        """The variables that add the release's own authority to those that the image trusts."""
+        if not self._extra_ca:
             return {}
-        with open("/etc/ssl/certs/ca-certificates.crt") as system:
-            bundle = f"{system.read()}\n{extra_ca}\n"
+        files = " ".join(f'"${name}"' for name in variables.CA_FILES)
+        script = f'for file in {_SYSTEM_CAS} {files}; do [ -f "$file" ] && {BUSYBOX} cat "$file"; echo; done'
+        with open(_SYSTEM_CAS) as system:
+            parts = re.findall(_CERTIFICATE, system.read() + self.agent.ask(script) + self._extra_ca)
         for shell in self.shells:
-            with open(f"{shell.folder}/ca.crt", "w") as file:
-                file.write(bundle)
-        return dict.fromkeys(_CA_VARIABLES, f"{pod_layout.CONTROL}/ca.crt")
+            shell.put("ca.crt", "".join(f"{part}\n" for part in dict.fromkeys(parts)))
+        return dict.fromkeys(variables.CA_FILES, f"{pod_layout.CONTROL}/ca.crt")

@@ -13,6 +13,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
+from reeval_operator.supervisor.sandbox.variables import JVM_NOTICE
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -50,13 +51,18 @@ class Shell:
         os.mkfifo(f"{self.folder}/answers")
         os.mkfifo(f"{self.folder}/commands")  # last: the container waits for this one
 
+    def put(self, name: str, text: str) -> None:
+        """Writes a file that the container can read in its control volume, and cannot change."""
+        with open(f"{self.folder}/{name}", "w", errors="surrogateescape") as file:
+            file.write(text)
+
     def connect(self) -> None:
         """Waits for the container to start."""
         self._commands = os.open(f"{self.folder}/commands", os.O_WRONLY)
         self._answers = os.open(f"{self.folder}/answers", os.O_RDONLY)
         os.unlink(f"{self.folder}/commands")
         os.unlink(f"{self.folder}/answers")
-        self._ask(f'export PATH="{_HOME_BINS}:$PATH"; echo')
+        self.ask(f'export PATH="{_HOME_BINS}:$PATH"')
 
     def start(
         self, command: str, env: Mapping[str, str], *, cwd: str = ".", stdin: bytes | None = b"", out: Sink, err: Sink
@@ -83,38 +89,42 @@ class Shell:
         waiter = f"(read -r pid _ </proc/self/stat; echo $pid >&3; exec 2>&6 3>&- 6>&-; {child}); echo $? >&3"
         # <(...) forks as & does, but leaves SIGINT alone. pid 1 opens the pipes first, so they can then be unlinked.
         channels = f"3>{there}.status 4<{there}.in 5>{there}.out 6>{there}.err"
-        self._ask(f"{{ : <(exec <&4 >&5 4<&- 5>&-; {waiter}); }} {channels}; echo")
+        self.ask(f"{{ : <(exec <&4 >&5 4<&- 5>&-; {waiter}); }} {channels}")
         for suffix in ("in", "out", "err", "status"):
             os.unlink(f"{self.folder}/{name}.{suffix}")
         return Process(self, pipes, feed, out, err)
 
     def kill(self, group: int) -> None:
-        self._ask(f"kill -9 -{group} {group}; echo")
+        self.ask(f"kill -9 -{group} {group}")
 
     def kill_all(self) -> None:
         """Returns once every process in the container but its shell is gone."""
-        self._ask(f"while kill -9 -1; do {BUSYBOX} usleep 1000; done; echo")
+        self.ask(f"while kill -9 -1; do {BUSYBOX} usleep 1000; done")
 
     def is_busy(self) -> bool:
         """Whether a process is still there after a moment's grace."""
         script = f"for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 -1 && {BUSYBOX} usleep 50000; done; kill -0 -1; echo $?"
-        return self._ask(script) == "0"
+        return self.ask(script) == "0\n"
 
     def memory_kills(self) -> int:
         files = "/sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control"
-        return int(self._ask(f"echo $({BUSYBOX} sed -n 's/^oom_kill //p' {files})") or 0)
+        return int(self.ask(f"echo $({BUSYBOX} sed -n 's/^oom_kill //p' {files})").strip() or 0)
 
-    def _ask(self, script: str) -> str:
-        """Runs a script that prints one line in pid 1 itself."""
-        pending = memoryview(script.encode(errors="surrogateescape") + b"\n")
+    def ask(self, script: str) -> str:
+        """Runs a script in pid 1 itself, which has the image's variables. Returns what it printed."""
+        end = os.urandom(8).hex().encode()
+        pending = memoryview(b"%s\nprintf %s\n" % (script.encode(errors="surrogateescape"), end))
         try:
             while pending:
                 pending = pending[os.write(self._commands, pending) :]
         except BrokenPipeError:
             raise ShellGone(self.container) from None
-        if not (answer := os.read(self._answers, 4096)):
-            raise ShellGone(self.container)
-        return answer.decode().strip()
+        answer = b""
+        while not answer.endswith(end):
+            if not (data := os.read(self._answers, 1 << 16)):
+                raise ShellGone(self.container)
+            answer += data
+        return answer.removesuffix(end).decode(errors="surrogateescape")
 
 
 class Process:
@@ -165,7 +175,7 @@ class Process:
             # Background processes keep printing after the end, and would die of a closed pipe.
             if data and not self.ended.is_set() and not self.error:
                 try:
-                    self._sinks[pipe](data)
+                    self._sinks[pipe](data.replace(JVM_NOTICE, b""))
                 except Exception as error:  # this thread must live to see the command end
                     self.error = error
         elif data:
