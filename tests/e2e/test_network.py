@@ -1,9 +1,11 @@
 """Egress, against the tests' own servers: at an address that the release lists, and at one that it does not."""
 
+import json
+
 import pytest
 
 from reeval_cli.cluster.paths import TEST_ADDRESS
-from tests.support.cluster import Release, call, unique
+from tests.support.cluster import Release, call, unique, until
 from tests.support.egress import Upstream, Web, certificate
 from tests.support.repositories import TOKEN, Host
 from tests.support.scenes import Scenes, checks, scene
@@ -197,3 +199,22 @@ def test_the_chart_takes_an_extra_authority_and_an_upstream_proxy(release, tmp_p
         "git.invalid",
     }
     assert {request.headers["proxy-authorization"] for request in upstream.requests} == {"Basic bWU6cGFzcw=="}
+
+
+def attempt_pods(release):
+    return {pod["metadata"]["name"] for pod in release.get("pods", "-l", "reeval.dev/try")["items"]}
+
+
+@pytest.mark.soak
+def test_a_pod_whose_policy_is_late_is_replaced(release):
+    policy = release.get("networkpolicy", "reeval-attempts")
+    nothing = {"spec": {"podSelector": {"matchLabels": {"selects": "nothing"}}}}
+    release.kubectl("patch", "networkpolicy", "reeval-attempts", "--type=merge", "-p", json.dumps(nothing))
+    try:
+        run = release.attempt("true")
+        first = until(lambda: attempt_pods(release))
+        until(lambda: attempt_pods(release) - first)
+    finally:
+        selector = json.dumps([{"op": "replace", "path": "/spec/podSelector", "value": policy["spec"]["podSelector"]}])
+        release.kubectl("patch", "networkpolicy", "reeval-attempts", "--type=json", "-p", selector)
+    assert (run.only["outcome"], run.only["tries"]) == ("pass", 2)

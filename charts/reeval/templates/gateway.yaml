@@ -24,6 +24,7 @@ spec:
             - {name: proxy, containerPort: 3128}
             - {name: relay, containerPort: 3129}
             - {name: canary, containerPort: 3130}
+            - {name: witness, containerPort: 3131}
             - {name: metrics, containerPort: 8080}
       automountServiceAccountToken: false
       # It gives a model's answer a minute to finish.
@@ -40,10 +41,12 @@ spec:
     - {name: proxy, port: 3128}
     - {name: relay, port: 3129}
     - {name: canary, port: 3130}
+    - {name: witness, port: 3131}
     - {name: metrics, port: 8080}
 ---
 # Policies add up, so no other can now close the canary port from this side. If one did, its silence would prove
 # nothing about an attempt's own policy. The proxy and the relay serve only holders of a token.
+# The witness port is left out: a pod that reaches it knows that the cluster enforces no policy at all.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -17,7 +17,12 @@ LOCAL_RELAY_PORT = 43129
 
 PROXY_PORT = 3128
 RELAY_PORT = 3129
-CANARY_PORT = 3130
+CANARY_PORT = 3130  # an attempt's policy forbids it
+WITNESS_PORT = 3131  # the gateway's policy forbids it too
+
+# Seconds of silence after which both proxies end a connection, and the same once its client has stopped sending.
+IDLE_LIMIT = 1800.0
+HALF_CLOSED_IDLE_LIMIT = 300.0
 
 ATTEMPT_PORT = 8081
 RECORDS_PORT = 8082  # on the operator's loopback, so only a port-forward reaches it

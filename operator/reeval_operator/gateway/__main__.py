@@ -17,8 +17,11 @@ async def main() -> None:
     config = Config.from_environment()
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
-    # The canary opens first: its silence must never be mere lateness.
-    canary = await asyncio.start_server(lambda _, writer: writer.close(), port=pod_layout.CANARY_PORT, backlog=4096)
+    # These open first, so that their silence never means a gateway that is still starting.
+    canaries = [
+        await asyncio.start_server(lambda _, writer: writer.close(), port=port, backlog=4096)
+        for port in (pod_layout.CANARY_PORT, pod_layout.WITNESS_PORT)
+    ]
     proxy = await asyncio.start_server(
         Proxy(config).serve, port=pod_layout.PROXY_PORT, backlog=4096, limit=LONGEST_HEAD
     )
@@ -28,7 +31,8 @@ async def main() -> None:
     await asyncio.sleep(2)  # until the Service has stopped sending connections here
     proxy.close()
     await relays.cleanup()  # lets streams finish
-    canary.close()
+    for canary in canaries:
+        canary.close()
 
 
 asyncio.run(main())

@@ -72,8 +72,11 @@ def _is_websocket(headers: list[bytes]) -> bool:
 class Proxy:
     def __init__(self, config: Config) -> None:
         self._config = config
+        # The loop holds a task only weakly. Once a client has stopped sending, nothing else holds its task.
+        self._serving: set[asyncio.Task[object] | None] = set()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._serving.add(task := asyncio.current_task())
         try:
             await self._carry((reader, writer))
         except Refusal as refusal:
@@ -83,6 +86,7 @@ class Proxy:
             pass
         finally:
             writer.close()
+            self._serving.discard(task)
 
     async def _carry(self, client: Stream) -> None:
         target, token, headers = parse(await asyncio.wait_for(client[0].readuntil(_END), 30))
@@ -90,21 +94,11 @@ class Proxy:
         origin, via = await self._dial(target)
         REQUESTS.labels("allowed").inc()
         try:
-            if target.method == b"CONNECT" and not via:
-                client[1].write(b"HTTP/1.1 200 Connection established" + _END)
-                await _join(client, origin)
-            elif target.method == b"CONNECT" or _is_websocket(headers):
-                # Until it agrees to a tunnel, an upstream proxy would take the client's bytes as further requests.
-                origin[1].write(_request(target, headers, via))
-                agreed = b"200" if target.method == b"CONNECT" else b"101"
-                if await _pass_response_head(origin[0], client[1], agreed):
-                    await _join(client, origin)
-                else:
-                    origin[1].write_eof()
-                    await _pipe(origin[0], client[1], "received")
-            else:
-                origin[1].write(_request(target, _closing(headers), via))
-                await _join(client, origin, with_head=True)
+            async with asyncio.timeout(pod_layout.IDLE_LIMIT) as silence:
+                await _Tunnel(client, origin, silence).carry(target, headers, via)
+        except TimeoutError:  # closing would wait for a peer that has stopped reading
+            client[1].transport.abort()
+            origin[1].transport.abort()
         finally:
             origin[1].close()
 
@@ -153,14 +147,59 @@ async def _open(address: str, port: int) -> Stream:
     return await asyncio.open_connection(address, port, limit=LONGEST_HEAD)
 
 
-async def _join(client: Stream, origin: Stream, *, with_head: bool = False) -> None:
-    sending = asyncio.create_task(_pipe(client[0], origin[1], "sent"))
-    try:
-        if with_head:
-            await _pass_response_head(origin[0], client[1])
-        await _pipe(origin[0], client[1], "received")
-    finally:
-        sending.cancel()
+class _Tunnel:
+    """One connection's bytes in both directions. Bytes in either direction put off its `silence` timeout."""
+
+    def __init__(self, client: Stream, origin: Stream, silence: asyncio.Timeout) -> None:
+        self._client, self._origin, self._silence = client, origin, silence
+        self._idle_limit = pod_layout.IDLE_LIMIT
+
+    async def carry(self, target: Target, headers: list[bytes], via: bytes) -> None:
+        client, origin = self._client, self._origin
+        if target.method == b"CONNECT" and not via:
+            client[1].write(b"HTTP/1.1 200 Connection established" + _END)
+            await self._join()
+        elif target.method == b"CONNECT" or _is_websocket(headers):
+            # Until it agrees to a tunnel, an upstream proxy would take the client's bytes as further requests.
+            origin[1].write(_request(target, headers, via))
+            agreed = b"200" if target.method == b"CONNECT" else b"101"
+            if await _pass_response_head(origin[0], client[1], agreed):
+                await self._join()
+            else:
+                origin[1].write_eof()
+                await self._pipe(origin[0], client[1], "received")
+        else:
+            origin[1].write(_request(target, _closing(headers), via))
+            await self._join(with_head=True)
+
+    async def _join(self, *, with_head: bool = False) -> None:
+        sending = asyncio.create_task(self._send())
+        try:
+            if with_head:
+                await _pass_response_head(self._origin[0], self._client[1])
+            await self._pipe(self._origin[0], self._client[1], "received")
+        finally:
+            sending.cancel()
+
+    async def _send(self) -> None:
+        await self._pipe(self._client[0], self._origin[1], "sent")
+        self._idle_limit = pod_layout.HALF_CLOSED_IDLE_LIMIT
+        self._put_off()
+
+    async def _pipe(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, direction: str) -> None:
+        counter = BYTES.labels(direction)
+        with suppress(OSError):
+            while data := await source.read(1 << 18):
+                self._put_off()
+                counter.inc(len(data))
+                sink.write(data)
+                await sink.drain()
+        with suppress(OSError):
+            sink.write_eof()
+
+    def _put_off(self) -> None:
+        if not self._silence.expired():
+            self._silence.reschedule(asyncio.get_running_loop().time() + self._idle_limit)
 
 
 async def _pass_response_head(
@@ -175,14 +214,3 @@ async def _pass_response_head(
     opened = line[9:12] == tunnel
     client.write(b"\r\n".join([line, *(theirs if opened else _closing(theirs))]) + _END)
     return opened
-
-
-async def _pipe(source: asyncio.StreamReader, sink: asyncio.StreamWriter, direction: str) -> None:
-    counter = BYTES.labels(direction)
-    with suppress(OSError):
-        while data := await source.read(1 << 18):
-            counter.inc(len(data))
-            sink.write(data)
-            await sink.drain()
-    with suppress(OSError):
-        sink.write_eof()

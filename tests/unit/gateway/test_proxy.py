@@ -1,7 +1,9 @@
 """The gateway's proxy and the supervisor's before it, on loopback."""
 
 import base64
+import gc
 import socket
+import time
 from contextlib import suppress
 from random import Random
 
@@ -207,3 +209,66 @@ def test_a_gateway_that_stays_down_is_a_transient_fault(sandbox, web, monkeypatc
         monkeypatch.setattr(pod_layout, "PROXY_PORT", unheard.getsockname()[1])
         assert ask(sandbox.port, f"GET http://{web.at}/") == b""
     assert [fault.reason for fault in sandbox.faults] == ["GatewayUnavailable"]
+
+
+@pytest.fixture
+def origin():
+    """A server that says only what the test makes it say."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(5)
+        yield listener
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(pod_layout, "IDLE_LIMIT", 0.4)
+    monkeypatch.setattr(pod_layout, "HALF_CLOSED_IDLE_LIMIT", 0.05)
+
+
+def tunnel_to(origin, port):
+    client = send(port, f"CONNECT 127.0.0.1:{origin.getsockname()[1]}", ANY)
+    assert b" 200 " in client.recv(100)
+    server = origin.accept()[0]
+    server.settimeout(5)
+    return client, server
+
+
+def test_a_client_that_has_stopped_sending_still_gets_its_answer(sandbox, origin):
+    client, server = tunnel_to(origin, sandbox.port)
+    with client, server:
+        client.shutdown(socket.SHUT_WR)
+        assert server.recv(100) == b""
+        time.sleep(0.02)
+        gc.collect()  # other traffic would bring this about
+        server.sendall(b"late")
+        assert client.recv(100) == b"late"
+
+
+def test_the_gateway_ends_a_tunnel_only_once_both_directions_are_silent(impatient, port, origin):
+    client, server = tunnel_to(origin, port)
+    with client, server:
+        for _ in range(6):
+            time.sleep(0.1)
+            server.sendall(b".")
+            assert client.recv(1) == b"."
+        assert (client.recv(1), server.recv(1)) == (b"", b"")
+
+
+def test_the_gateway_frees_an_abandoned_tunnel_sooner(impatient, port, origin, monkeypatch):
+    monkeypatch.setattr(pod_layout, "IDLE_LIMIT", 60)
+    client, server = tunnel_to(origin, port)
+    with client, server:
+        client.shutdown(socket.SHUT_WR)
+        assert client.recv(1) == b""
+
+
+def test_the_supervisor_frees_what_is_silent_or_abandoned_without_the_gateway(impatient, sandbox, origin, monkeypatch):
+    monkeypatch.setattr(pod_layout, "PROXY_PORT", origin.getsockname()[1])
+    with (
+        socket.create_connection(("127.0.0.1", sandbox.port), 5) as silent,
+        send(sandbox.port, "CONNECT a.test:443") as abandoned,
+        origin.accept()[0],
+    ):
+        abandoned.shutdown(socket.SHUT_WR)
+        assert (abandoned.recv(1), silent.recv(1)) == (b"", b"")
+        until(lambda: not sandbox._tunnels, 5, 0.01)

@@ -26,6 +26,28 @@ _LONGEST_HEAD = 1 << 16
 _REFUSED = f"\r\n{pod_layout.REFUSED_HEADER}:".encode()
 
 
+class _Tunnel:
+    def __init__(self, client: socket.socket) -> None:
+        self.ends = [client]
+        self.heard_at = time.monotonic()
+        self.idle_limit = pod_layout.IDLE_LIMIT
+
+    def send(self, client: socket.socket, gateway: socket.socket) -> None:
+        self.pipe(client, gateway)
+        self.heard_at, self.idle_limit = time.monotonic(), pod_layout.HALF_CLOSED_IDLE_LIMIT
+
+    def pipe(self, source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            while data := source.recv(1 << 17):
+                self.heard_at = time.monotonic()
+                sink.sendall(data)
+        _shut(sink, socket.SHUT_WR)
+
+    def cut(self) -> None:
+        for end in self.ends:
+            _shut(end, socket.SHUT_RDWR)
+
+
 class Proxy:
     def __init__(self, network: Network, clock: Clock, on_fault: Callable[[InfraError], None]) -> None:
         self.asked: set[str] = set()  # since it was last cleared
@@ -33,12 +55,13 @@ class Proxy:
         self._network, self._clock, self._on_fault = network, clock, on_fault
         self._phase: Literal["setup", "steps"] = "setup"
         self._hosts: dict[tuple[str, str, bool], Host] = {}
-        self._tunnels: set[socket.socket] = set()
+        self._tunnels: set[_Tunnel] = set()
         self._room = threading.Semaphore(MOST_TUNNELS)
         self._listener = socket.socket()
         self._listener.bind(("127.0.0.1", pod_layout.LOCAL_PROXY_PORT))
         self._listener.listen(1024)
         threading.Thread(target=self._accept, daemon=True).start()
+        threading.Thread(target=self._cut_silent_tunnels, daemon=True).start()
 
     def hosts(self) -> list[Host]:
         return list(self._hosts.values())
@@ -48,7 +71,15 @@ class Proxy:
         self._phase = "steps"
         if self._network["setupToken"] != self._network["stepsToken"]:
             for tunnel in list(self._tunnels):
-                _shut(tunnel, socket.SHUT_RDWR)
+                tunnel.cut()
+
+    def _cut_silent_tunnels(self) -> None:
+        """Without this, abandoned connections would use up the room for new ones."""
+        while True:
+            time.sleep(pod_layout.HALF_CLOSED_IDLE_LIMIT / 10)
+            for tunnel in list(self._tunnels):
+                if time.monotonic() - tunnel.heard_at > tunnel.idle_limit:
+                    tunnel.cut()
 
     def _accept(self) -> None:
         while self._room.acquire():
@@ -57,7 +88,7 @@ class Proxy:
     def _serve(self, client: socket.socket) -> None:
         from reeval_operator.network.hosts import target_of
 
-        self._tunnels.add(client)
+        self._tunnels.add(tunnel := _Tunnel(client))
         phase = self._phase
         try:
             with client, suppress(OSError, ValueError):
@@ -66,17 +97,18 @@ class Proxy:
                 self._note_asked(host)
                 token = self._network["setupToken" if phase == "setup" else "stepsToken"]
                 with self._gateway() as gateway:
+                    tunnel.ends.append(gateway)
                     gateway.sendall(b"%s\r\nProxy-Authorization: Bearer %s\r\n%s" % (line, token.encode(), rest))
-                    sender = threading.Thread(target=_pipe, args=(client, gateway), daemon=True)
+                    sender = threading.Thread(target=tunnel.send, args=(client, gateway), daemon=True)
                     sender.start()
                     answer = _read_head(gateway)
                     self._record(host, phase, answer[9:12] == b"403" and _REFUSED in answer.partition(b"\r\n\r\n")[0])
                     client.sendall(answer)
-                    _pipe(gateway, client)
+                    tunnel.pipe(gateway, client)
                     _shut(client, socket.SHUT_RDWR)
                     sender.join()
         finally:
-            self._tunnels.discard(client)
+            self._tunnels.discard(tunnel)
             self._room.release()
 
     def _gateway(self) -> socket.socket:
@@ -113,13 +145,6 @@ def _read_head(connection: socket.socket) -> bytes:
             raise ValueError("no HTTP head")
         head += data
     return head
-
-
-def _pipe(source: socket.socket, sink: socket.socket) -> None:
-    with suppress(OSError):
-        while data := source.recv(1 << 17):
-            sink.sendall(data)
-    _shut(sink, socket.SHUT_WR)
 
 
 def _shut(connection: socket.socket, how: int) -> None:

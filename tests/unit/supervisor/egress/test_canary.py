@@ -1,0 +1,56 @@
+"""The proof of isolation, before a gateway whose forbidden ports are open or closed."""
+
+import socket
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from reeval_operator.contracts import faults, pod_layout
+from reeval_operator.errors import InfraError
+from reeval_operator.supervisor.egress import canary
+
+
+@pytest.fixture
+def ports(monkeypatch):
+    """The gateway's ports, of which only the proxy's answers until the test opens another."""
+    monkeypatch.setattr(canary, "POLICY_WAIT", 0.04)
+    monkeypatch.setattr(canary, "LATE_POLICY_WAIT", 0.08)
+    with ExitStack() as stack:
+        found = {name: stack.enter_context(socket.socket()) for name in ("PROXY", "CANARY", "WITNESS")}
+        for name, port in found.items():
+            port.bind(("127.0.0.1", 0))
+            monkeypatch.setattr(pod_layout, f"{name}_PORT", port.getsockname()[1])
+        found["PROXY"].listen()
+        yield found
+
+
+def fault():
+    with pytest.raises(InfraError) as raised:
+        canary.prove_isolation("127.0.0.1")
+    return raised.value
+
+
+def test_a_late_policy_is_replaced_and_nobody_is_told_to_turn_isolation_off(ports):
+    ports["CANARY"].listen()
+    late = fault()
+    assert (late.reason, faults.rule(late.reason).replaced) == ("PolicyLate", "within retries")
+    assert "allowUnenforced" not in str(late)
+
+
+def test_a_policy_that_comes_late_is_waited_for(ports, monkeypatch):
+    monkeypatch.setattr(canary, "LATE_POLICY_WAIT", 5)
+    ports["CANARY"].listen()
+    threading.Timer(0.2, ports["CANARY"].shutdown, [socket.SHUT_RDWR]).start()
+    canary.prove_isolation("127.0.0.1")
+    with socket.socket() as probe:
+        assert probe.connect_ex(("127.0.0.1", pod_layout.CANARY_PORT))
+
+
+def test_a_cluster_that_enforces_nothing_ends_the_environment_after_the_short_wait(ports, monkeypatch):
+    monkeypatch.setattr(canary, "LATE_POLICY_WAIT", 600)
+    ports["CANARY"].listen()
+    ports["WITNESS"].listen()
+    unenforced = fault()
+    assert faults.rule(unenforced.reason)[1:] == ("environment", "never")
+    assert "does not enforce NetworkPolicy" in str(unenforced)
