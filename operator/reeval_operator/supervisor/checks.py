@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
-from reeval_operator.grading import facts
+from reeval_operator.grading import checks as facts
 from reeval_operator.supervisor.output import Output, clip
 from reeval_operator.supervisor.sandbox import files
 from reeval_operator.supervisor.sockets import port_is_open
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from reeval_operator.contracts.attempt import Check, ModelRoute, Step
-    from reeval_operator.grading.facts import Finding
+    from reeval_operator.grading.checks import Finding
     from reeval_operator.supervisor.agent.conversation import Conversation
     from reeval_operator.supervisor.diff.patch import Diff
     from reeval_operator.supervisor.sandbox.containers import Sandbox

@@ -1,6 +1,6 @@
 import pytest
 
-from reeval_operator.grading import facts
+from reeval_operator.grading import checks as facts
 
 CHANGES = [{"path": "src/App.tsx", "status": "modified"}, {"path": "README.md", "status": "added"}]
 EVENTS = [
