@@ -1636,6 +1636,7 @@ spec:
                           passed: {description: Attempts that passed., type: integer}
                           counted: {description: Attempts that passed or failed., type: integer}
                           errored: {description: Attempts that ended in an infra error., type: integer}
+                          undecided: {description: 'Failed attempts in which no check failed, but one could not be decided.', type: integer}
                           replaced: {description: 'Tries that a transient infra error ended, and another replaced.', type: integer}
                           interval:
                             description: The 95% interval of the pass rate, in percent.
@@ -1671,6 +1672,9 @@ spec:
                                 name: {description: The check., type: string}
                                 passed: {description: Attempts in which it passed., type: integer}
                                 counted: {description: Attempts in which it ran., type: integer}
+                                undecided: {description: 'Those of them in which it could not be decided, and so did not pass.', type: integer}
+                                unavailable: {description: 'This arm lacks a skill, an MCP tool or a program that it needs.', type: boolean}
+                                leftOut: {description: 'It is left out of this variant''s effect, on both sides, as one of the two lacks what it needs.', type: boolean}
                                 effect:
                                   description: This check alone against the baseline. It describes, and gates nothing.
                                   enum: [helped, made it worse, can't tell yet]
@@ -1683,9 +1687,28 @@ spec:
                               tokens: {description: 'The agent''s tokens, of every kind.', type: number}
                               toolCalls: {description: Tool calls., type: number}
                               usd: {description: Cost; absent when a model has no known price., type: number}
+                              estimated: {description: 'Some of the tokens are estimates, as an answer was cut.', type: boolean}
                             type: object
                             description: Means over the counted attempts.
+                          models:
+                            description: The models that answered its agent, as their provider names them.
+                            items: {type: string}
+                            type: array
+                          seen:
+                            description: 'A variant''s rules, skills and MCP tools: those that it adds first, and at most 20.'
+                            items:
+                              properties:
+                                kind:
+                                  description: What the environment gave the agent.
+                                  enum: [rules, skill, tool]
+                                  type: string
+                                name: {description: 'The skill, or the MCP tool as server/tool. Empty for rules.', type: string}
+                                added: {description: Whether the baseline lacks it., type: boolean}
+                                loaded: {description: Counted attempts in which its text reached the model., type: integer}
+                              type: object
+                            type: array
                           gateMissed: {description: Why this arm misses the gate., type: string}
+                          gateNote: {description: How large a loss its pass of `notWorse` does not rule out., type: string}
                         type: object
                       type: array
                     failures:
@@ -1736,6 +1759,7 @@ spec:
                     type: object
                     description: Tokens of agents and judges, in replaced tries too.
                   usd: {description: Their cost; absent when a model has no known price., type: number}
+                  estimated: {description: 'Some of the tokens are estimates, as an answer was cut.', type: boolean}
                   cacheHits: {description: Git trees and harnesses that the cache already held., type: integer}
                   cacheMisses: {description: Those that had to be fetched., type: integer}
                 type: object

@@ -17,7 +17,9 @@ def trajectory(record: Record, attempt: AttemptRecord, evidence: Evidence) -> Js
     arms = (arm for verdict in record["evals"] for arm in verdict["arms"])
     harness = next((arm["harness"] for arm in arms if arm["key"] == attempt["cell"]), attempt["cell"])
     agent = {"name": harness.partition(":")[0], "version": attempt.get("harnessVersion", "unknown")}
-    if model := record["models"].get(harness):
+    # The format has room for one model. `extra` lists them all, such as those of sub-agents.
+    asked, ran = record["models"].get(harness, ""), attempt.get("models", [])
+    if model := min(ran, key=lambda name: asked.rpartition("/")[2] not in name, default=asked):
         agent["model_name"] = model
     return {
         "schema_version": SCHEMA_VERSION,
@@ -68,4 +70,6 @@ def final_metrics(attempt: AttemptRecord) -> Json:
         metrics["total_prompt_tokens"] = tokens["input"] + tokens["cacheRead"] + tokens["cacheWrite"]
         metrics["total_completion_tokens"] = tokens["output"]
         metrics["total_cached_tokens"] = tokens["cacheRead"]
+    if attempt.get("estimated"):
+        metrics["extra"] = {"estimated": True}
     return metrics

@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from reeval_cli.records.trends import Cell, changed_parts, fingerprints
 from reeval_cli.report import facts
-from reeval_operator.contracts.record import Arm, Lift, Record
+from reeval_operator.contracts.record import Arm, AttemptRecord, Lift, Record
 from reeval_operator.errors import Invalid
+from reeval_operator.verdict import fairness
 
-if TYPE_CHECKING:
-    from reeval_operator.verdict.effect import Effect
-
+Outcomes = dict[str, list[bool | None]]  # by case
 WORDS = {"helped": "fixed", "made it worse": "regressed"}
 # How an arm is recognised in the other run, surest first: a new model renames the cell, but not its environment.
 IDENTITIES: list[Callable[[Arm], str]] = [
@@ -32,6 +30,7 @@ class Difference:
     word: str  # fixed, regressed or can't tell yet
     lift: Lift | None  # None when no case was counted in both runs
     changed: list[str]  # parts of the fingerprint
+    left_out: list[str]  # the checks that one of the runs could not pass
 
 
 @dataclass(frozen=True)
@@ -64,16 +63,17 @@ def compare_runs(before: Record, after: Record) -> Comparison:
     ]
     if not pairs:
         raise Invalid(f"Runs {before['id']} and {after['id']} share no eval and arm. Pick two from `reeval history`.")
-    old_outcomes, new_outcomes = outcomes(before), outcomes(after)
+    old_attempts, new_attempts = by_cell(before), by_cell(after)
     old_prints, new_prints, labels = fingerprints(before), fingerprints(after), facts.all_arm_labels(after)
     cells = [((name, old["key"]), (name, new["key"])) for name, old, new in pairs]
+    sides = [outcomes(old_attempts[old], new_attempts[new]) for old, new in cells]
     # One family, so that a gate on many evals still raises at most 5% false alarms.
-    effects = effect.compare([(old_outcomes[old], new_outcomes[new]) for old, new in cells])
+    effects = effect.compare([(old, new) for old, new, _ in sides])
     differences = []
-    for (name, old, new), (old_cell, new_cell), found in zip(pairs, cells, effects, strict=True):
+    for (name, old, new), (old_cell, new_cell), found, side in zip(pairs, cells, effects, sides, strict=True):
         changed = changed_parts(old_prints.get(old_cell, {}), new_prints.get(new_cell, {}))
         word = WORDS.get(found.word, found.word)
-        differences.append(Difference(name, labels[new_cell], old, new, word, lift_of(found), changed))
+        differences.append(Difference(name, labels[new_cell], old, new, word, found.to_record(), changed, side[2]))
     old_cells, new_cells = map(set, zip(*cells, strict=True))
     removed = [cell for cell in facts.all_arm_labels(before) if cell not in old_cells]
     return Comparison(
@@ -94,29 +94,21 @@ def paired(before: list[Arm], after: list[Arm]) -> list[tuple[Arm, Arm]]:
     return [(partners[new["key"]], new) for new in after if new["key"] in partners]
 
 
-def outcomes(record: Record) -> dict[Cell, dict[str, list[bool | None]]]:
-    found: dict[Cell, dict[str, list[bool | None]]] = defaultdict(lambda: defaultdict(list))
+def by_cell(record: Record) -> dict[Cell, list[AttemptRecord]]:
+    found = defaultdict(list)
     for attempt in record["attempts"]:
-        found[attempt["eval"], attempt["cell"]][attempt["case"]].append(
-            {"pass": True, "fail": False}.get(attempt["outcome"])
-        )
+        found[attempt["eval"], attempt["cell"]].append(attempt)
     return found
 
 
-def lift_of(effect: "Effect") -> Lift | None:
-    if effect.lift is None or effect.low is None or effect.high is None:
-        return None
-    lift = Lift(
-        points=100 * effect.lift,
-        low=100 * effect.low,
-        high=100 * effect.high,
-        method=effect.method,
-        population=effect.population,
-        fixed=list(effect.fixed),
-        broken=list(effect.broken),
+def outcomes(before: list[AttemptRecord], after: list[AttemptRecord]) -> tuple[Outcomes, Outcomes, list[str]]:
+    """One arm's outcomes in each run, and the checks that they leave out because one run could not pass them."""
+    old, new = fairness.sides(before), fairness.sides(after)
+    left_out = {
+        case: old[case].cannot_pass(new[case]) | new[case].cannot_pass(old[case]) for case in old if case in new
+    }
+    earlier, later = (
+        {case: [fairness.passed(attempt, names) for attempt in side[case].attempts] for case, names in left_out.items()}
+        for side in (old, new)
     )
-    if effect.p is not None:
-        lift["p"] = effect.p
-    if effect.more_runs is not None:
-        lift["moreRuns"] = effect.more_runs
-    return lift
+    return earlier, later, sorted(set().union(*left_out.values()))

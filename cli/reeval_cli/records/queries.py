@@ -24,8 +24,9 @@ QUERIES = {
     ),
     "failures": Query(
         "the checks that fail most often, each with an attempt to look at",
-        f"""SELECT eval, name, count(*) AS failures, max(run) AS run, attempt
-            FROM checks WHERE passed = 0 AND {REAL} GROUP BY eval, name ORDER BY failures DESC""",
+        f"""SELECT eval, name, count(*) AS failures, sum(undecided) AS undecided, max(run) AS run, attempt
+            FROM checks WHERE passed = 0 AND NOT unavailable AND {REAL}
+            GROUP BY eval, name ORDER BY failures DESC""",
     ),
     "hardest": Query(
         "cases by pass rate, lowest first",

@@ -9,12 +9,14 @@ from reeval_operator.contracts.record import Record
 
 COLUMNS = {
     "runs": "id, name, namespace, started, outcome, message, verify, passed, failed, errored, skipped, "
-    "seconds, tokens, usd",
+    "seconds, tokens, usd, estimated",
     "arms": "run, eval, cell, arm, harness, model, role, passed, counted, errored, replaced, effect, lift, lift_low, "
-    "lift_high, p, fingerprint",
+    "lift_high, p, fingerprint, undecided",
     "attempts": "run, id, eval, cell, case_name, number, outcome, passed, message, fault, tries, seconds, "
-    "agent_seconds, tool_calls, tokens, usd",
-    "checks": "run, attempt, eval, cell, case_name, name, status, passed, message",
+    "agent_seconds, tool_calls, tokens, usd, model, estimated",
+    "checks": "run, attempt, eval, cell, case_name, name, status, passed, message, undecided, unavailable",
+    "arrivals": "run, attempt, eval, cell, case_name, kind, server, name, offered, loaded",
+    "sources": "run, source, commit_id",
 }
 PASSED = {"pass": 1, "fail": 0}  # anything else is NULL, so that avg(passed) is the pass rate
 Row = tuple[Any, ...]
@@ -26,6 +28,7 @@ def run_rows(record: Record) -> Iterator[Row]:
         *pick(record, "id", "name", "namespace", "createdAt", "outcome", "message", "verify"),
         *pick(counts, "passed", "failed", "errored", "skipped"),
         *(facts.run_seconds(record), facts.token_total(metrics["tokens"]), metrics.get("usd")),
+        metrics.get("estimated") or any(attempt.get("estimated") for attempt in record["attempts"]),
     )
 
 
@@ -36,10 +39,11 @@ def arm_rows(record: Record) -> Iterator[Row]:
             parts = sorted(prints.get((verdict["name"], arm["key"]), {}).items())
             yield (
                 *(record["id"], verdict["name"], *pick(arm, "key", "name", "harness")),
-                record["models"].get(arm["harness"]),
+                facts.model_of(record, arm["harness"], arm),
                 *pick(arm, "role", "passed", "counted", "errored", "replaced", "effect"),
                 *pick(arm.get("lift", {}), "points", "low", "high", "p"),
                 " ".join(f"{part}={digest}" for part, digest in parts) or None,
+                arm.get("undecided", 0),
             )
 
 
@@ -52,6 +56,8 @@ def attempt_rows(record: Record) -> Iterator[Row]:
             attempt.get("toolCalls"),
             facts.token_total(attempt["tokens"]) if "tokens" in attempt else None,
             attempt.get("usd"),
+            ", ".join(attempt.get("models", [])) or None,
+            attempt.get("estimated", False),
         )
 
 
@@ -60,11 +66,30 @@ def check_rows(record: Record) -> Iterator[Row]:
         place = (record["id"], *pick(attempt, "id", "eval", "cell", "case"))
         for check in attempt.get("checks", []):
             passed = int(check["status"] == "pass") if attempt["outcome"] in PASSED else None
-            yield (*place, check["name"], check["status"], passed, check["message"])
+            marks = (check["status"] == "error", check.get("unavailable", False))
+            yield (*place, check["name"], check["status"], passed, check["message"], *marks)
+
+
+def arrival_rows(record: Record) -> Iterator[Row]:
+    for attempt in record["attempts"]:
+        place = (record["id"], *pick(attempt, "id", "eval", "cell", "case"))
+        for arrival in attempt.get("arrivals", []):
+            yield (*place, *pick(arrival, "kind", "server", "name", "offered", "loaded"))
+
+
+def source_rows(record: Record) -> Iterator[Row]:
+    return ((record["id"], each["source"], each["commit"]) for each in record.get("sources", []))
 
 
 def pick(source: Mapping[str, Any], *keys: str) -> Row:
     return tuple(map(source.get, keys))
 
 
-ROWS = {"runs": run_rows, "arms": arm_rows, "attempts": attempt_rows, "checks": check_rows}
+ROWS = {
+    "runs": run_rows,
+    "arms": arm_rows,
+    "attempts": attempt_rows,
+    "checks": check_rows,
+    "arrivals": arrival_rows,
+    "sources": source_rows,
+}

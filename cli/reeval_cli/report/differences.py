@@ -59,6 +59,7 @@ def notes(comparison: Comparison, *, verbose: bool) -> dict[str, list[str]]:
 def difference_notes(difference: Difference, *, verbose: bool) -> list[str]:
     before, after, lift = difference.before, difference.after, difference.lift
     found = [f"was {before['key']}, is {after['key']}"] if before["key"] != after["key"] else []
+    found += [f"check {name} is left out, as one run lacks what it needs" for name in difference.left_out]
     if lift is None:
         return [*found, "no case was counted in both runs"]
     if verbose or lift["points"] or lift["fixed"] or lift["broken"]:

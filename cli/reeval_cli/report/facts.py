@@ -50,6 +50,11 @@ def first_failure(record: Record) -> str | None:
     return next(filter(None, ids), None)
 
 
+def model_of(record: Record, harness: str, ran: Mapping[str, Any]) -> str | None:
+    """The models that answered an arm or an attempt. Where that is not known, the one that was asked for."""
+    return ", ".join(ran.get("models", [])) or record["models"].get(harness)
+
+
 def token_total(tokens: Mapping[str, Any] | None) -> int:
     return sum(tokens.values()) if tokens else 0
 

@@ -31,6 +31,8 @@ def junit(record: Record) -> str:
     suite = ElementTree.SubElement(root, "testsuite", totals, timestamp=one_line(record["createdAt"]))
     properties = ElementTree.SubElement(suite, "properties")
     ElementTree.SubElement(properties, "property", name="run", value=one_line(record["id"]))
+    for origin in wording.origins(record):
+        ElementTree.SubElement(properties, "property", name="origin", value=one_line(origin))
     suite.extend(cases)
     ElementTree.indent(root)
     # In ASCII, the file is right whatever encoding the shell redirects it with.

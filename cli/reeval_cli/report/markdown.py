@@ -19,7 +19,8 @@ def summary(record: Record) -> str:
         blocks.append(fenced(record["message"]))
     for verdict in record["evals"]:
         blocks += eval_blocks(record, verdict)
-    return document([*blocks, f"Run {escaped(record['id'])}"])
+    origins = "\n".join(f"- {escaped(origin)}" for origin in wording.origins(record))
+    return document([*blocks, origins, f"Run {escaped(record['id'])}"])
 
 
 def eval_blocks(record: Record, verdict: EvalVerdict) -> list[str]:

@@ -16,6 +16,7 @@ def block(record: Record, reference: str, *, verbose: bool, columns: int | None 
         lines += [*eval_block(record, verdict, verbose=verbose, columns=columns), ""]
     lines.append(headline(facts.outcome_word(record), f"run {record['id']}"))
     lines += indented([" · ".join(totals)] if (totals := wording.totals(record)) else [])
+    lines += indented([one_line(origin) for origin in wording.origins(record)])
     lines += indented(quoted(record["message"], EVIDENCE_LINES) if record.get("outcome") != "pass" else [])
     steps = next_commands(record, reference)
     return lines + table([["" if index else "next", step] for index, step in enumerate(steps)])

@@ -46,6 +46,7 @@ def tool_title(event: Mapping[str, Any]) -> str:
 def aftermath(attempt: AttemptRecord, evidence: Evidence | None, *, verbose: bool) -> list[str]:
     """All that follows the transcript."""
     sections = evidence_sections(attempt, evidence, verbose=verbose) if evidence else {}
+    sections["given to the agent"] = [one_line(line) for line in wording.arrival_lines(attempt)]
     sections["checks"] = check_lines(attempt, evidence["checkLogs"] if evidence else {}, verbose=verbose)
     lines = [line for title, body in sections.items() if body for line in ("", title, *indented(body))]
     lines += ["", headline(facts.outcome_word(attempt), " · ".join(wording.attempt_totals(attempt))).rstrip()]
@@ -75,7 +76,7 @@ def evidence_sections(attempt: AttemptRecord, evidence: Evidence, *, verbose: bo
 def check_lines(attempt: AttemptRecord, logs: dict[str, str], *, verbose: bool) -> list[str]:
     lines = []
     for check in attempt.get("checks", []):
-        lines.append(f"{check['status']:<5}  {one_line(check['name'])}")
+        lines.append(f"{wording.check_status(check):<5}  {one_line(check['name'])}")
         if verbose or check["status"] != "pass":
             log = logs.get(check["name"], "")
             lines += indented(quoted(check["message"]), 7)

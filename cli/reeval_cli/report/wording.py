@@ -1,14 +1,28 @@
 """The tables and sentences that every format shares. Pure; the text is not yet made safe."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from reeval_cli.output.units import amount, duration, money, plural, points, some
 from reeval_cli.report import facts
-from reeval_operator.contracts.record import Arm, AttemptRecord, Effort, EvalVerdict, Lift, Overview, Record
+from reeval_operator.contracts.attempt import Check
+from reeval_operator.contracts.record import (
+    Arm,
+    AttemptRecord,
+    CheckTally,
+    Effort,
+    EvalVerdict,
+    Lift,
+    Overview,
+    Record,
+    Seen,
+)
 
 SHOWN_CHECKS = 8
 SHOWN_CASES = 6
+SHOWN_SEEN = 4
+REPEATED = 40  # characters by which a message is recognised
 EFFORTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "seconds": ("time", duration),
     "tokens": ("tokens", amount),
@@ -19,6 +33,16 @@ EFFORTS: dict[str, tuple[str, Callable[[float], str]]] = {
 
 def tally(counts: Mapping[str, Any] | None) -> str:
     return f"{counts['passed']} of {counts['counted']}" if counts else "not run"
+
+
+def check_tally(check: CheckTally | None) -> str:
+    if check and check.get("unavailable"):
+        return f"{tally(check)}, unavailable"
+    return tally(check) + (f", {check['undecided']} undecided" if check and "undecided" in check else "")
+
+
+def check_status(check: Check) -> str:
+    return "undecided" if check["status"] == "error" else check["status"]
 
 
 def interval(arm: Arm) -> str:
@@ -39,7 +63,7 @@ def check_rows(verdict: EvalVerdict, *, verbose: bool) -> list[list[str]]:
     if len(names) > SHOWN_CHECKS and not verbose:
         missed = {name for checks in by_arm for name, check in checks.items() if check["passed"] < check["counted"]}
         shown = [name for name in names if name in missed]
-    rows = [[name, *(tally(checks.get(name)) for checks in by_arm)] for name in shown]
+    rows = [[name, *(check_tally(checks.get(name)) for checks in by_arm)] for name in shown]
     folded = [[f"+{len(names) - len(shown)} more passed"]] if shown != names else []
     return [["check", *facts.arm_labels(verdict).values()], *rows, *folded]
 
@@ -66,10 +90,17 @@ def effort_cells(effort: Effort | None, baseline: Effort | None) -> dict[str, st
     now: Mapping[str, Any] = effort or {}
     before: Mapping[str, Any] = baseline or {}
     return {
-        name: show(now[key]) + (f" ({change(before[key], now[key], show)})" if before.get(key) else "")
+        name: about(key in ("tokens", "usd") and now.get("estimated"))
+        + show(now[key])
+        + (f" ({change(before[key], now[key], show)})" if before.get(key) else "")
         for key, (name, show) in EFFORTS.items()
         if key in now and (now[key] or before.get(key))
     }
+
+
+def about(estimated: object) -> str:
+    """Marks tokens, and their cost, where an answer was cut before the provider had counted it."""
+    return "an estimated " if estimated else ""
 
 
 def change(before: float, now: float, show: Callable[[float], str]) -> str:
@@ -94,8 +125,42 @@ def effort_note(cells: dict[str, str]) -> list[str]:
     return ["per attempt: " + ", ".join(f"{name} {value}" for name, value in cells.items())] if cells else []
 
 
+def left_out_notes(arm: Arm) -> list[str]:
+    return [
+        f"check {check['name']} is left out of the effect, as "
+        f"{'this arm' if check.get('unavailable') else 'the baseline'} lacks what it needs"
+        for check in arm["checks"]
+        if check.get("leftOut")
+    ]
+
+
+def seen_notes(arm: Arm, *, verbose: bool) -> list[str]:
+    """Whether the model saw what may have changed. If it did not, the effect says little about it."""
+
+    def described(seen: Seen) -> str:
+        return f"{seen['kind']} {seen['name']}".strip() + f" in {seen['loaded']} of {arm['counted']}"
+
+    notes = []
+    for label, added in (("only in this arm", True), ("in both arms", False)):
+        if things := [described(seen) for seen in arm.get("seen", []) if seen["added"] == added]:
+            notes.append(f"{label}, and seen by the model: {some(things, None if verbose else SHOWN_SEEN)}")
+    added_counts = [seen["loaded"] for seen in arm.get("seen", []) if seen["added"]]
+    if added_counts and not any(added_counts):
+        notes.append("the model never saw the text of what this arm adds")
+    return notes
+
+
+def effect_notes(arm: Arm, *, verbose: bool) -> list[str]:
+    notes = lift_notes(arm["lift"], verbose=verbose) if "lift" in arm else []
+    return notes + left_out_notes(arm) + seen_notes(arm, verbose=verbose)
+
+
 def trouble_notes(arm: Arm) -> list[str]:
     notes = [f"misses the gate: {arm['gateMissed']}"] if "gateMissed" in arm else []
+    if "gateNote" in arm:
+        notes.append(f"meets the gate: {arm['gateNote']}")
+    if "undecided" in arm:
+        notes.append(f"{plural(arm['undecided'], 'attempt')} failed only because a check was undecided")
     if arm["errored"]:
         notes.append(f"{plural(arm['errored'], 'infra error')}, in no rate")
     if arm["replaced"]:
@@ -109,8 +174,7 @@ def arm_notes(verdict: EvalVerdict, *, verbose: bool) -> dict[str, list[str]]:
     found = {}
     for arm in verdict["arms"]:
         notes = [f"pass rate {interval(arm)} (95% interval)"] if verbose and "interval" in arm else []
-        if "lift" in arm:
-            notes += lift_notes(arm["lift"], verbose=verbose)
+        notes += effect_notes(arm, verbose=verbose)
         if verbose or arm["role"] == "variant":
             notes += effort_note(arm_effort(arm, verdict))
         if notes := notes + trouble_notes(arm):
@@ -132,10 +196,21 @@ def failures(record: Record, verdict: EvalVerdict) -> list[tuple[str, str]]:
     return found
 
 
+def origins(record: Record) -> list[str]:
+    """The models that answered each harness, and the commits that git sources were taken from."""
+    models: dict[str, set[str]] = defaultdict(set)
+    for arm in (arm for verdict in record["evals"] for arm in verdict["arms"] if "models" in arm):
+        models[arm["harness"]].update(arm["models"])
+    ran = [f"{harness} ran on {', '.join(sorted(names))}" for harness, names in models.items()]
+    return ran + [f"{each['source']} was at {each['commit'][:12]}" for each in record.get("sources", [])]
+
+
 def totals(record: Overview) -> list[str]:
     """Such as: 4 passed, 4 failed, 12s, 1.2M tokens, $0.40."""
     counts, metrics = record["counts"], record["metrics"]
     seconds, tokens = facts.run_seconds(record), facts.token_total(metrics["tokens"])
+    efforts = (arm.get("effort") for verdict in record["evals"] for arm in verdict["arms"])
+    rough = about(metrics.get("estimated") or any(effort and effort.get("estimated") for effort in efforts))
     parts = [
         (counts["total"], f"{counts['passed']:,} of {plural(counts['total'], 'attempt')} passed"),
         (counts["failed"], f"{counts['failed']:,} failed"),
@@ -144,19 +219,21 @@ def totals(record: Overview) -> list[str]:
         (counts["skipped"], f"{counts['skipped']:,} skipped"),
         (counts["running"], f"{counts['running']:,} running"),
         (seconds, duration(seconds or 0)),
-        (tokens, f"{amount(tokens)} tokens"),
-        (metrics.get("usd"), money(metrics.get("usd", 0))),
+        (tokens, f"{rough}{amount(tokens)} tokens"),
+        (metrics.get("usd"), rough + money(metrics.get("usd", 0))),
     ]
     return [text for present, text in parts if present]
 
 
 def attempt_totals(attempt: AttemptRecord) -> list[str]:
     seconds, tokens = facts.attempt_seconds(attempt), facts.token_total(attempt.get("tokens"))
+    rough = about(attempt.get("estimated"))
     parts = [
         (seconds, duration(seconds)),
         (attempt.get("toolCalls"), plural(attempt.get("toolCalls", 0), "tool call")),
-        (tokens, f"{amount(tokens)} tokens"),
-        (attempt.get("usd"), money(attempt.get("usd", 0))),
+        (tokens, f"{rough}{amount(tokens)} tokens"),
+        (attempt.get("usd"), rough + money(attempt.get("usd", 0))),
+        (attempt.get("models"), ", ".join(attempt.get("models", []))),
         (attempt["tries"] > 1, f"try {attempt['tries']}"),
     ]
     return [text for present, text in parts if present]
@@ -165,4 +242,16 @@ def attempt_totals(attempt: AttemptRecord) -> list[str]:
 def own_message(attempt: AttemptRecord) -> str:
     """The attempt's message, unless it only repeats that of a failed check."""
     failed = [check["message"] for check in attempt.get("checks", []) if check["status"] != "pass"]
-    return "" if any(message and attempt["message"].endswith(message) for message in failed) else attempt["message"]
+    # In a large record, a check's message may have been shortened.
+    repeats = any(message and message[:REPEATED] in attempt["message"] for message in failed)
+    return "" if repeats and not attempt.get("cutShort") else attempt["message"]
+
+
+def arrival_lines(attempt: AttemptRecord) -> list[str]:
+    """How far each of the rules, skills and MCP tools got."""
+    lines = []
+    for each in attempt.get("arrivals", []):
+        name = f"{each['server']}/{each['name']}" if "server" in each else each["name"]
+        state = "loaded" if each["loaded"] else "offered, not loaded" if each["offered"] else "not offered"
+        lines.append(f"{each['kind']} {name}".strip() + f": {state}")
+    return lines

@@ -46,6 +46,12 @@ class CheckTally(TypedDict):
     """Attempts in which it passed."""
     counted: int
     """Attempts in which it ran."""
+    undecided: NotRequired[int]
+    """Those of them in which it could not be decided, and so did not pass."""
+    unavailable: NotRequired[bool]
+    """This arm lacks a skill, an MCP tool or a program that it needs."""
+    leftOut: NotRequired[bool]
+    """It is left out of this variant's effect, on both sides, as one of the two lacks what it needs."""
     effect: NotRequired[Word]
     """This check alone against the baseline. It describes, and gates nothing."""
 
@@ -59,6 +65,19 @@ class Effort(TypedDict):
     """Tool calls."""
     usd: NotRequired[float]
     """Cost; absent when a model has no known price."""
+    estimated: NotRequired[bool]
+    """Some of the tokens are estimates, as an answer was cut."""
+
+
+class Seen(TypedDict):
+    kind: Literal["rules", "skill", "tool"]
+    """What the environment gave the agent."""
+    name: str
+    """The skill, or the MCP tool as server/tool. Empty for rules."""
+    added: bool
+    """Whether the baseline lacks it."""
+    loaded: int
+    """Counted attempts in which its text reached the model."""
 
 
 class Lift(TypedDict):
@@ -99,6 +118,8 @@ class Arm(TypedDict):
     """Attempts that passed or failed."""
     errored: int
     """Attempts that ended in an infra error."""
+    undecided: NotRequired[int]
+    """Failed attempts in which no check failed, but one could not be decided."""
     replaced: int
     """Tries that a transient infra error ended, and another replaced."""
     interval: NotRequired[list[float]]
@@ -111,8 +132,14 @@ class Arm(TypedDict):
     """Counts for each check."""
     effort: NotRequired[Effort]
     """Means over the counted attempts."""
+    models: NotRequired[list[str]]
+    """The models that answered its agent, as their provider names them."""
+    seen: NotRequired[list[Seen]]
+    """A variant's rules, skills and MCP tools: those that it adds first, and at most 20."""
     gateMissed: NotRequired[str]
     """Why this arm misses the gate."""
+    gateNote: NotRequired[str]
+    """How large a loss its pass of `notWorse` does not rule out."""
 
 
 class Failure(TypedDict):
@@ -146,6 +173,8 @@ class Metrics(TypedDict):
     """Tokens of agents and judges, in replaced tries too."""
     usd: NotRequired[float]
     """Their cost; absent when a model has no known price."""
+    estimated: NotRequired[bool]
+    """Some of the tokens are estimates, as an answer was cut."""
     cacheHits: int
     """Git trees and harnesses that the cache already held."""
     cacheMisses: int
@@ -195,7 +224,7 @@ class Try(TypedDict):
     summary: Summary
     agent: NotRequired[Usage]
     total: NotRequired[Usage]  # with the judge's
-    estimated: NotRequired[bool]  # some of its tokens are, as an answer was cut
+    estimated: NotRequired[bool]  # some of its tokens are estimates, as an answer was cut
     imageID: NotRequired[str]
     order: NotRequired[int]  # among the run's tries, by when they ended
 
@@ -209,7 +238,7 @@ class AttemptRecord(Summary):
     tries: int
     tokens: NotRequired[Tokens]  # the agent's, in the last try
     usd: NotRequired[float]
-    estimated: NotRequired[bool]  # some of its tokens are, as an answer was cut
+    estimated: NotRequired[bool]  # some of its tokens are estimates, as an answer was cut
     imageID: NotRequired[str]
     setupBy: NotRequired[str]  # the try of the setup pod that worked for it
 

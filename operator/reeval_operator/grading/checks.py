@@ -1,102 +1,224 @@
-"""Checks that only look at what has been recorded. Pure."""
+"""The checks that need only an attempt's evidence, and no pod. Pure.
+
+To add one, give the API's step a field, and add a function to CHECKS under that field's name.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from reeval_operator.durations import spell
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
     from typing import Any
 
-    from reeval_operator.contracts.attempt import Change, Event
+    from reeval_operator.contracts.attempt import Arrival, Change, Check, Event, Step
 
-    # Whether it holds (None if that cannot be told), and what was found.
-    Finding = tuple[bool | None, str]
+    Wanted = Mapping[str, Any]  # a step's arguments
 
-
-def holds(wanted: dict[str, Any], text: str) -> bool:
-    return wanted.get("contains", "") in text and bool(re.search(wanted.get("matches", ""), text))
+# With one of these, a regex can match a part of a text because of what the part lacks.
+_LOOKS_FOR_ABSENCE = re.compile(r"\$|\\[Zz]|\(\?<?!")
 
 
-def in_text(wanted: dict[str, Any], text: str, subject: str, *, whole: bool = True) -> Finding:
+class Observed(NamedTuple):
+    """What the turns so far did, before any masking or clipping."""
+
+    events: Sequence[Event] = ()
+    reply: str = ""
+    changes: Sequence[Change] = ()
+    hosts: Collection[str] = ()
+    arrivals: Sequence[Arrival] = ()
+    skills_present: Collection[str] = ()
+    skills_loaded: Collection[str] = ()
+    used: Mapping[str, float | None] = {}  # by the name of a limit; None where it is not known
+    partial: Collection[str] = ()  # those of `events`, `reply` and `hosts` that were too long to keep whole
+
+
+class Finding(NamedTuple):
+    """Whether what a check asks for holds, before `not` is applied."""
+
+    holds: bool | None  # None if that cannot be decided
+    message: str
+    quote: str = ""  # the text that was searched, whose last lines help to explain a failure
+    unavailable: bool = False  # it asks for a skill or an MCP tool that the agent did not have
+
+
+def result(step: Step, finding: Finding) -> Check:
+    """An undecided check passes neither with `not` nor without it."""
+    check: Check = {"name": step["name"], "status": "pass", "message": ""}
+    if finding.holds is None:
+        check["status"], check["message"] = "error", f"undecided: {finding.message}"
+    elif finding.holds == step["negated"]:
+        opposite = "expected the opposite, but " if step["negated"] else ""
+        check["status"], check["message"] = "fail", opposite + finding.message
+    if finding.unavailable:
+        check["unavailable"] = True
+    return check
+
+
+def first_failed(checks: Sequence[Check]) -> Check | None:
+    """The check that best explains a failure. One that the agent could not have passed explains least."""
+    failed = [check for check in checks if check["status"] != "pass"]
+    return min(failed, key=lambda check: "unavailable" in check, default=None)
+
+
+def in_text(wanted: Wanted, text: str, subject: str, *, whole: bool = True) -> Finding:
     terms = {"contains": "contain", "matches": "match"}
     asked = " and ".join(
         f"{verb} {json.dumps(wanted[key], ensure_ascii=False)}" for key, verb in terms.items() if key in wanted
     )
-    if holds(wanted, text):
-        return True, f"{subject} does {asked}" if asked else f"{subject} exists"
+    if _matches(wanted, text) and (whole or not _LOOKS_FOR_ABSENCE.search(wanted.get("matches", ""))):
+        return Finding(True, f"{subject} does {asked}" if asked else f"{subject} exists", text)
     if not whole:
-        return None, f"{subject} is too long to search whole, and the part that was kept does not {asked}"
-    return False, f"{subject} does not {asked}"
+        return Finding(None, f"{subject} is too long to search whole, so it may or may not {asked}", text)
+    return Finding(False, f"{subject} does not {asked}", text)
 
 
-def in_diff(wanted: dict[str, Any], changes: list[Change]) -> Finding:
-    statuses = {change["path"]: change["status"] for change in changes}
+def reply(wanted: Wanted, observed: Observed) -> Finding:
+    return in_text(wanted, observed.reply, "the reply", whole="reply" not in observed.partial)
+
+
+def diff(wanted: Wanted, observed: Observed) -> Finding:
+    statuses = {change["path"]: change["status"] for change in observed.changes}
     found = "changed: " + _some(f"{path} ({status})" for path, status in statuses.items())
     if "equals" in wanted:
         expected = {item["path"].removeprefix("./"): item.get("status") for item in wanted["equals"]}
         if expected.keys() != statuses.keys() or any(expected[path] not in (None, statuses[path]) for path in expected):
             listed = _some(f"{path} ({status})" if status else path for path, status in expected.items())
-            return False, f"expected: {listed}; {found}"
+            return Finding(False, f"expected: {listed}; {found}")
     if wanted.get("touches") or wanted.get("within"):
         from reeval_operator import globs
 
         for pattern in wanted.get("touches", []):
             if not any(map(globs.selector([pattern]), statuses)):
-                return False, f"nothing that matches {pattern} changed; {found}"
+                return Finding(False, f"nothing that matches {pattern} changed; {found}")
         inside = globs.selector(wanted.get("within", []))
         if outside := [path for path in statuses if not inside(path)]:
-            return False, f"changed outside {', '.join(wanted['within'])}: {_some(outside)}"
-    return True, found
+            return Finding(False, f"changed outside {', '.join(wanted['within'])}: {_some(outside)}")
+    return Finding(True, found)
 
 
-def in_calls(kind: str, wanted: dict[str, Any], events: list[Event], *, whole: bool) -> Finding:
-    calls = [event for event in events if event["type"] == "tool"]
-    if kind == "agentRan":
-        noun, seen = (
-            "commands",
-            [(call["command"], holds(wanted, call["command"])) for call in calls if "command" in call],
-        )
-    elif kind == "usedSkill":
-        # A plugin's skill is named plugin:skill.
-        skills = [event["skill"] for event in events if "skill" in event]
-        noun, seen = "skills", [(skill, wanted["value"] in (skill, skill.rpartition(":")[2])) for skill in skills]
-    else:
-        noun, seen = "tools", [(call.get("tool", ""), _is_call(wanted, call)) for call in calls]
-    if matching := [name for name, matches in seen if matches]:
-        return True, f"matching {noun}: {_some(matching)}"
-    if not whole:
-        return None, "the transcript was too long to keep whole, and nothing in the part that was kept matches"
-    return False, f"no match among the agent's {noun}: {_some(name for name, _ in seen)}"
+def agent_ran(wanted: Wanted, observed: Observed) -> Finding:
+    return _among_calls(observed, "command", lambda call: _matches(wanted, call["command"]))
 
 
-def _is_call(wanted: dict[str, Any], call: Event) -> bool:
-    if "server" in wanted:
-        named = call.get("server") == wanted["server"] and wanted.get("tool") in (None, call.get("mcpTool"))
-    else:
-        named = wanted["name"] in (call.get("tool"), call.get("kind"))
-    return named and holds(wanted.get("input", {}), json.dumps(call.get("input", {}), ensure_ascii=False))
+def called_tool(wanted: Wanted, observed: Observed) -> Finding:
+    name = wanted["name"]
+
+    def is_wanted(call: Event) -> bool:
+        return name in (call["tool"], call.get("kind")) and _takes(wanted, call) and _reached_a_tool(call, observed)
+
+    finding = _among_calls(observed, "tool", is_wanted)
+    return finding._replace(unavailable=not finding.holds and _lacks_tool(name, observed))
 
 
-def in_hosts(pattern: str, asked: set[str], *, whole: bool) -> Finding:
+def called_mcp(wanted: Wanted, observed: Observed) -> Finding:
+    server, tool, listed = wanted["server"], wanted.get("tool"), _tools_of(wanted["server"], observed)
+
+    def is_wanted(call: Event) -> bool:
+        named = call.get("server") == server and tool in (None, call.get("mcpTool"))
+        return named and _takes(wanted, call) and _reached_a_tool(call, observed)
+
+    finding = _among_calls(observed, "tool", is_wanted)
+    if finding.holds or (tool in listed if tool else listed):
+        return finding
+    missing = f"tool {tool} on the MCP server {server}" if listed else f"MCP server {server}"
+    return Finding(False, f"this arm has no {missing}", unavailable=True)
+
+
+def used_skill(wanted: Wanted, observed: Observed) -> Finding:
+    name = wanted["value"]
+    if name in observed.skills_loaded:
+        return Finding(True, f"the text of the skill {name} reached the model")
+    if name not in observed.skills_present:
+        return Finding(False, f"this arm has no skill {name}", unavailable=True)
+    loaded = _some(sorted(observed.skills_loaded))
+    return Finding(False, f"the text of the skill {name} never reached the model; skills that did: {loaded}")
+
+
+def contacted(wanted: Wanted, observed: Observed) -> Finding:
     from reeval_operator.network import hosts
 
-    found = any(hosts.matches(pattern, host) for host in asked)
-    return found or (False if whole else None), f"the agent asked for: {_some(sorted(asked))}"
+    found = any(hosts.matches(wanted["value"], host) for host in observed.hosts)
+    asked = _some(sorted(observed.hosts))
+    if not found and "hosts" in observed.partial:
+        return Finding(None, f"the agent asked for too many hosts to keep them all: {asked}")
+    return Finding(found, f"the agent asked for: {asked}")
 
 
-def within_limits(limits: dict[str, Any], used: dict[str, float | None]) -> Finding:
-    spelled = {name: spell if name == "duration" else str for name in limits}
-    for name, limit in limits.items():
-        if (amount := used[name]) is not None and amount > limit:
-            return False, f"{name}: {spelled[name](amount)}, over the limit of {spelled[name](limit)}"
-    if unknown := [name for name in limits if used[name] is None]:
-        return None, f"the agent's {unknown[0]} are not known"
-    return True, "the agent stayed within the limits"
+def limits(wanted: Wanted, observed: Observed) -> Finding:
+    for name, limit in wanted.items():
+        if (amount := observed.used.get(name)) is not None and amount > limit:
+            spelled = spell if name == "duration" else str
+            return Finding(False, f"{name}: {spelled(amount)}, over the limit of {spelled(limit)}")
+    if unknown := [name for name in wanted if observed.used.get(name) is None]:
+        return Finding(None, f"the agent's {unknown[0]} are not known")
+    return Finding(True, "the agent stayed within the limits")
+
+
+CHECKS: dict[str, Callable[[Wanted, Observed], Finding]] = {
+    "reply": reply,
+    "diff": diff,
+    "agentRan": agent_ran,
+    "calledTool": called_tool,
+    "calledMcp": called_mcp,
+    "usedSkill": used_skill,
+    "contacted": contacted,
+    "limits": limits,
+}
+
+
+def _among_calls(observed: Observed, field: str, is_wanted: Callable[[Event], bool]) -> Finding:
+    """Searches the tool calls that have this field, which also names them in the message."""
+    calls: list[Any] = [event for event in observed.events if event["type"] == "tool" and field in event]
+    if matching := [call[field] for call in calls if is_wanted(call)]:
+        return Finding(True, f"matching {field}s: {_some(matching)}")
+    if "events" in observed.partial:
+        return Finding(None, "a part of the transcript was lost, and nothing in the rest matches")
+    return Finding(False, f"no match among the agent's {field}s: {_some(call[field] for call in calls)}")
+
+
+def _matches(wanted: Wanted, text: str) -> bool:
+    return wanted.get("contains", "") in text and bool(re.search(wanted.get("matches", ""), text))
+
+
+def _takes(wanted: Wanted, call: Event) -> bool:
+    return "input" not in wanted or _matches(wanted["input"], json.dumps(call.get("input", {}), ensure_ascii=False))
+
+
+def _is_mcp_name(name: str) -> bool:
+    return name.startswith("mcp_")
+
+
+def _reached_a_tool(call: Event, observed: Observed) -> bool:
+    """An error from a tool is still a call to it, but "not found" for an MCP tool that nobody listed is not."""
+    if call.get("ok") is not False:
+        return True
+    if "server" in call:
+        return call.get("mcpTool") in _tools_of(call["server"], observed)
+    return not _is_mcp_name(call["tool"])  # a harness leaves the server out of a call that it refused
+
+
+def _tools_of(server: str, observed: Observed) -> set[str]:
+    return {each["name"] for each in observed.arrivals if each.get("server") == server}
+
+
+def _lacks_tool(name: str, observed: Observed) -> bool:
+    """Whether `calledTool` names skills or MCP tools, by their kind or by a harness's name, that the agent lacked."""
+    if name.lower() in ("skill", "activate_skill"):
+        return not observed.skills_present
+    tools = [_letters(each["server"] + each["name"]) for each in observed.arrivals if "server" in each]
+    if name == "mcp":
+        return not tools
+    return _is_mcp_name(name) and _letters(name.removeprefix("mcp")) not in tools
+
+
+def _letters(name: str) -> str:
+    """Harnesses differ in the punctuation with which they join a server's name to its tool's."""
+    return re.sub(r"[\W_]", "", name)
 
 
 def _some(items: Iterable[str]) -> str:

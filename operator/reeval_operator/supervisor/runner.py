@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from reeval_operator.contracts import faults, pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
+from reeval_operator.grading.checks import first_failed
 from reeval_operator.supervisor.agent.conversation import Conversation
 from reeval_operator.supervisor.checks import Checks
 from reeval_operator.supervisor.diff.patch import Diff
@@ -55,7 +56,7 @@ class Runner:
         summary["checks"] = self._checks.results
         summary["seconds"] = {phase: round(seconds, 3) for phase, seconds in self._sandbox.clock.phases.items()}
         summary["setup"] = self._setup.runs
-        summary["toolCalls"] = conversation.tool_calls
+        summary["toolCalls"] = conversation.transcript.tool_calls
         summary["throttled"] = conversation.relay.throttled if conversation.relay else 0
         if arrivals := conversation.arrivals():
             summary["arrivals"] = arrivals
@@ -81,9 +82,9 @@ class Runner:
                 time.sleep(3)  # so that the pod's status can tell the operator why
             if not self._conversation.turn and not isinstance(error, Failed):
                 return faults.summary("SandboxBroken", f"{message} before the first turn")
-            return {"outcome": "fail", "message": message}
-        if failed := [check for check in self._checks.results if check["status"] != "pass"]:
-            return {"outcome": "fail", "message": failed[0]["message"]}
+            return {"outcome": "fail", "message": message, "cutShort": True}
+        if failed := first_failed(self._checks.results):
+            return {"outcome": "fail", "message": failed["message"]}
         return {"outcome": "pass", "message": ""}
 
     def _prepare(self) -> None:
@@ -107,6 +108,13 @@ class Runner:
             self._lay_before_steps(spec["evalFiles"])
             if spec["agent"]:
                 self._conversation.open(spec, spec["agent"], link)
+                self._checks.survey(spec["steps"])
+        if spec["judge"] and spec["tryJudge"]:
+            from reeval_operator.supervisor import judge
+
+            assert self._conversation.relay
+            with sandbox.clock.stopped():
+                judge.try_out(self._conversation.relay, spec["judge"])
 
     def _prove_isolation(self) -> None:
         network = self._spec["network"]
@@ -154,13 +162,16 @@ class Runner:
         raise Failed(f"timed out after {spell(timeout)}")
 
     def _take(self, step: Step, seconds: float) -> bool:
+        """Takes one step, and returns whether the later ones are to be taken."""
         if step["kind"] in ("send", "solution"):
             self._turn(step, seconds)
             return True
         self._phase = "checks"
         with self._sandbox.clock.timing("checks"):
             if step["kind"] != "place":
-                return self._checks.passes(step, seconds) or not step["required"]
+                check = self._checks.take(step, seconds)
+                # The effect leaves out a check that this arm cannot pass, and then rests on the later ones.
+                return check["status"] == "pass" or not step["required"] or "unavailable" in check
             try:
                 layers.lay(self._link, step["args"]["files"])
             except OSError as error:
@@ -223,7 +234,7 @@ class Runner:
             time.sleep(0.5)
             throttled = conversation.relay.throttled if conversation.relay else 0
             events, calls = conversation.transcript.events[held : held + 200], conversation.calls
-            state = (self._phase, len(calls), throttled)
+            state = (self._phase, calls, throttled)
             quiet += 1
             # A restarted operator has forgotten, so even an unchanged state is sent now and then.
             if events or state != reported or quiet > 20:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from reeval_operator.api.steps import BEHAVIOUR_CHECKS
-from reeval_operator.contracts.record import AttemptRecord, EvalVerdict, Failure, RunOutcome
-from reeval_operator.plan.cells import SOLUTION, Eval
-from reeval_operator.verdict import arms, gates
+from reeval_operator.contracts.record import Arm, AttemptRecord, EvalVerdict, Failure, RunOutcome
+from reeval_operator.grading.checks import first_failed
+from reeval_operator.plan.cells import Eval
+from reeval_operator.verdict import arms, gates, verify
+from reeval_operator.verdict.effects import Effects
 
 MOST_FAILURES = 1000
 WORST_FIRST: tuple[RunOutcome, ...] = ("invalid", "cancelled", "fail", "incomplete", "infra-error", "pass")
@@ -18,28 +19,21 @@ def of_run(outcomes: Iterable[RunOutcome]) -> RunOutcome:
 def of_eval(eval_: Eval, attempts: Sequence[AttemptRecord], stop: RunOutcome | None) -> EvalVerdict:
     """`attempts` are those that have ended. `stop` is how the run was cut short, if it was."""
     ended, verifying = len(attempts) == eval_.size, eval_.cells[0].harness is None
-    verdict: EvalVerdict = {
-        "name": eval_.name,
-        "arms": arms.arms(eval_, attempts, ended=ended),
-        "failures": _unproven(eval_, attempts) if verifying else _failures(eval_, attempts),
-    }
+    counted, effects = arms.count(eval_, attempts, ended=ended)
+    failures = _unproven(eval_, attempts) if verifying else _failures(eval_, attempts)
+    verdict: EvalVerdict = {"name": eval_.name, "arms": counted, "failures": failures}
     if not ended:
         return verdict
     skipped = any(attempt["outcome"] == "skipped" for attempt in attempts)
-    stopped_early = skipped and eval_.stop_early and arms.is_decided(eval_, attempts)
+    stopped_early = bool(skipped and eval_.stop_early and effects and effects.are_decided())
     if stopped_early:
         verdict["note"] = f"stopped early, after {arms.complete_rounds(eval_, attempts)} of {eval_.runs} runs"
     if verifying:
-        if left_out := sorted({step.choice for step in eval_.spec.steps} & set(BEHAVIOUR_CHECKS)):
-            verdict["note"] = f"checks on the agent's behaviour were left out: {', '.join(left_out)}"
-        misses = [gates.Miss("", True)] if not eval_.spec.solution or any(map(_disproves, attempts)) else []
+        if note := "; ".join(verify.notes(eval_, attempts)):
+            verdict["note"] = note
+        misses = [gates.Miss("", True)] if not eval_.spec.solution or any(map(verify.disproves, attempts)) else []
     else:
-        misses = []
-        for arm in verdict["arms"]:
-            uncounted = arm["errored"] if stopped_early else len(eval_.cases) * eval_.runs - arm["counted"]
-            if miss := gates.miss(eval_.gate, arm, uncounted):
-                arm["gateMissed"] = miss.reason
-                misses.append(miss)
+        misses = _apply_gate(eval_, counted, effects, stopped_early=stopped_early)
     if any(miss.certain for miss in misses):
         verdict["outcome"] = "fail"
     elif skipped and not stopped_early:
@@ -51,9 +45,28 @@ def of_eval(eval_: Eval, attempts: Sequence[AttemptRecord], stop: RunOutcome | N
     return verdict
 
 
+def _apply_gate(eval_: Eval, counted: list[Arm], effects: Effects | None, *, stopped_early: bool) -> list[gates.Miss]:
+    """Writes into each arm what the gate makes of it, and returns the misses."""
+    gate, misses = eval_.gate, []
+    could_show_a_loss = effects.could_show_a_loss() if effects and gate.not_worse else {}
+    for arm in counted:
+        grounds = gates.Grounds(
+            uncounted=arm["errored"] if stopped_early else len(eval_.cases) * eval_.runs - arm["counted"],
+            passed_any=bool(arm["passed"] or (effects and effects.passed_any(arm["key"]))),
+            could_show_a_loss=could_show_a_loss.get(arm["key"], False),
+        )
+        if miss := gates.miss(gate, arm, grounds):
+            arm["gateMissed"] = miss.reason
+            misses.append(miss)
+        elif gate.not_worse and "lift" in arm:
+            arm["gateNote"] = gates.loss_not_ruled_out(arm["lift"])
+    return misses
+
+
 def _failure(attempt: AttemptRecord, prefix: str = "") -> Failure:
-    failed = (check["name"] for check in attempt.get("checks", []) if check["message"] == attempt["message"] != "")
-    return {"attempt": attempt["id"], "check": next(failed, ""), "message": prefix + attempt["message"]}
+    by_check = attempt["outcome"] == "fail" and not attempt.get("cutShort")
+    check = first_failed(attempt.get("checks", [])) if by_check else None
+    return {"attempt": attempt["id"], "check": check["name"] if check else "", "message": prefix + attempt["message"]}
 
 
 def _failures(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
@@ -63,10 +76,6 @@ def _failures(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
     for attempt in sorted(bad, key=lambda one: (one["cell"] in baselines and one["outcome"] == "fail", one["run"])):
         distinct.setdefault(attempt["message"], attempt)
     return [_failure(attempt) for attempt in list(distinct.values())[:MOST_FAILURES]]
-
-
-def _disproves(attempt: AttemptRecord) -> bool:
-    return attempt["outcome"] == ("fail" if attempt["cell"].startswith(f"{SOLUTION}/") else "pass")
 
 
 def _unproven(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
@@ -79,7 +88,7 @@ def _unproven(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
         case = f"case {attempt['case']}: " if attempt["case"] else ""
         if attempt["outcome"] == "infra-error":
             failures.append(_failure(attempt, case))
-        elif _disproves(attempt):
+        elif verify.disproves(attempt):
             why = "the solution fails: " if attempt["outcome"] == "fail" else "it passes when the agent does nothing"
             failures.append(_failure(attempt, case + why))
     return failures[:MOST_FAILURES]

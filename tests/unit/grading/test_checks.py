@@ -1,14 +1,37 @@
 import pytest
 
-from reeval_operator.grading import checks as facts
+from reeval_operator.api.steps import BEHAVIOUR_CHECKS
+from reeval_operator.grading.checks import CHECKS, Finding, Observed, first_failed, in_text, result
 
 CHANGES = [{"path": "src/App.tsx", "status": "modified"}, {"path": "README.md", "status": "added"}]
+MCP = {"type": "tool", "kind": "mcp", "server": "docs"}
 EVENTS = [
     {"type": "text", "text": "I ran rm -rf"},
     {"type": "tool", "tool": "Bash", "kind": "command", "command": "npm install lodash", "input": {"why": "é"}},
-    {"type": "tool", "tool": "mcp__docs__find", "kind": "mcp", "server": "docs", "mcpTool": "find"},
-    {"type": "tool", "tool": "Skill", "kind": "skill", "skill": "acme:deploy"},
+    MCP | {"tool": "mcp__docs__find", "mcpTool": "find", "ok": False, "output": "no such page"},
+    MCP | {"tool": "mcp__docs__guess", "mcpTool": "guess", "ok": False, "output": "Tool not found"},
+    {"type": "tool", "tool": "mcp_tides_high", "kind": "other", "ok": False, "output": "Tool not found"},
 ]
+TOOLS = [{"kind": "tool", "server": "docs", "name": name, "offered": True, "loaded": True} for name in ("find", "add")]
+SEEN = Observed(EVENTS, arrivals=TOOLS, skills_present={"deploy", "idle"}, skills_loaded={"deploy"})
+
+
+def test_every_check_on_behaviour_but_the_judge_needs_no_pod():
+    assert set(CHECKS) == set(BEHAVIOUR_CHECKS) - {"judge"} | {"diff"}
+
+
+@pytest.mark.parametrize(
+    ("holds", "statuses"), [(True, ["pass", "fail"]), (False, ["fail", "pass"]), (None, ["error", "error"])]
+)
+def test_not_inverts_only_what_was_decided(holds, statuses):
+    checks = [result({"name": "c", "negated": negated}, Finding(holds, "why")) for negated in (False, True)]
+    assert [check["status"] for check in checks] == statuses
+    assert all(("why" in check["message"]) == (check["status"] != "pass") for check in checks)
+
+
+def test_a_failure_is_explained_by_a_check_that_the_agent_could_have_passed():
+    checks = [{"status": "pass"}, {"status": "fail", "unavailable": True}, {"status": "error"}, {"status": "fail"}]
+    assert [first_failed(checks[:count]) for count in (1, 2, 4)] == [None, checks[1], checks[2]]
 
 
 @pytest.mark.parametrize(
@@ -26,7 +49,7 @@ EVENTS = [
     ],
 )
 def test_checks_on_the_diff(wanted, holds):
-    assert facts.in_diff(wanted, CHANGES)[0] is holds
+    assert CHECKS["diff"](wanted, Observed(changes=CHANGES)).holds is holds
 
 
 @pytest.mark.parametrize(
@@ -37,28 +60,56 @@ def test_checks_on_the_diff(wanted, holds):
         ("calledTool", {"name": "Bash", "input": {"contains": "é"}}, True),
         ("calledTool", {"name": "command"}, True),
         ("calledTool", {"name": "Bash", "input": {"contains": "other"}}, False),
+        ("calledTool", {"name": "mcp__docs__add"}, False),
         ("calledMcp", {"server": "docs"}, True),
-        ("calledMcp", {"server": "docs", "tool": "other"}, False),
-        ("usedSkill", {"value": "deploy"}, True),
-        ("usedSkill", {"value": "acme"}, False),
+        ("calledMcp", {"server": "docs", "tool": "find"}, True),
+        ("calledMcp", {"server": "docs", "tool": "add"}, False),
     ],
 )
 def test_checks_on_calls_cannot_tell_from_part_of_a_transcript(kind, wanted, holds):
-    assert facts.in_calls(kind, wanted, EVENTS, whole=True)[0] is holds
-    assert facts.in_calls(kind, wanted, EVENTS, whole=False)[0] is (holds or None)
+    finding = CHECKS[kind](wanted, SEEN)
+    assert (finding.holds, finding.unavailable) == (holds, False)
+    assert CHECKS[kind](wanted, SEEN._replace(partial=["events"])).holds is (holds or None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "wanted", "observed"),
+    [
+        ("calledMcp", {"server": "docs", "tool": "guess"}, SEEN),
+        ("calledMcp", {"server": "tides"}, SEEN),
+        ("calledTool", {"name": "mcp_tides_high"}, SEEN),
+        ("calledTool", {"name": "mcp__docs__guess"}, SEEN),
+        ("calledTool", {"name": "mcp"}, Observed()),
+        ("calledTool", {"name": "Skill"}, Observed()),
+        ("usedSkill", {"value": "other"}, SEEN),
+    ],
+)
+def test_what_the_agent_lacked_is_unavailable_even_if_it_tried_to_call_it(kind, wanted, observed):
+    finding = CHECKS[kind](wanted, observed)
+    assert (finding.holds, finding.unavailable) == (False, True)
+
+
+def test_a_skill_is_used_once_its_text_has_reached_the_model():
+    findings = [CHECKS["usedSkill"]({"value": name}, SEEN) for name in ("deploy", "idle")]
+    assert [(finding.holds, finding.unavailable) for finding in findings] == [(True, False), (False, False)]
 
 
 def test_text_must_meet_every_term():
     wanted = {"contains": "a", "matches": "b$"}
-    assert facts.in_text(wanted, "ab", "it")[0]
-    assert facts.in_text(wanted, "ba", "it") == (False, 'it does not contain "a" and match "b$"')
-    assert facts.in_text(wanted, "b", "it", whole=False)[0] is None
+    assert in_text(wanted, "ab", "it").holds
+    assert in_text(wanted, "ba", "it")[:2] == (False, 'it does not contain "a" and match "b$"')
+
+
+@pytest.mark.parametrize(("pattern", "holds"), [("a.", True), ("c", None), ("b$", None), ("^(?!.*TODO)", None)])
+def test_a_part_of_a_text_shows_what_is_there_but_not_what_is_absent(pattern, holds):
+    assert in_text({"matches": pattern}, "ab", "it", whole=False).holds is holds
 
 
 def test_what_is_not_known_passes_neither_way():
-    assert facts.in_hosts("*.a.test", {"b.a.test"}, whole=False)[0]
-    assert [facts.in_hosts("a.test", {"b.test"}, whole=whole)[0] for whole in (True, False)] == [False, None]
-    used = {"tokens": None, "toolCalls": 3, "duration": 61}
-    assert facts.within_limits({"toolCalls": 3}, used)[0]
-    assert facts.within_limits({"tokens": 9}, used)[0] is None
-    assert facts.within_limits({"tokens": 9, "duration": 60}, used) == (False, "duration: 1m1s, over the limit of 1m")
+    hosts = [Observed(hosts={"b.a.test"}, partial=partial) for partial in ([], ["hosts"])]
+    assert [CHECKS["contacted"]({"value": "*.a.test"}, each).holds for each in hosts] == [True, True]
+    assert [CHECKS["contacted"]({"value": "a.test"}, each).holds for each in hosts] == [False, None]
+    used, limits = Observed(used={"tokens": None, "toolCalls": 3, "duration": 61}), CHECKS["limits"]
+    assert limits({"toolCalls": 3}, used).holds
+    assert limits({"tokens": 9}, used).holds is None
+    assert limits({"tokens": 9, "duration": 60}, used)[:2] == (False, "duration: 1m1s, over the limit of 1m")

@@ -31,6 +31,7 @@ def data(record: Record, evidence: Iterable[tuple[str, Evidence]], reference: st
             "partner": partners.get(attempt["id"]),
             "totals": wording.attempt_totals(attempt),
             "message": wording.own_message(attempt),
+            "arrivals": wording.arrival_lines(attempt),
             "setup": setup_lines(attempt.get("setup", [])),
         }
         for attempt in record["attempts"]

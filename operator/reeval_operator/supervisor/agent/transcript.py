@@ -1,4 +1,4 @@
-"""An attempt's events, masked and clipped as they arrive."""
+"""An attempt's events: as they happened, for checks, and masked and clipped, for the record."""
 
 from __future__ import annotations
 
@@ -15,29 +15,52 @@ if TYPE_CHECKING:
 
 LONGEST_TEXT = 128 << 10
 ROOM = 12 << 20  # past this, texts are clipped hard; at twice this, events are dropped
+ROOM_FOR_CHECKS = 32 << 20  # once for what the agent said and did, and once for what its tools printed
 _OURS = ("type", "kind")  # a secret that happens to spell one of these must not change it
 
 
 class Transcript:
     def __init__(self, mask: Callable[[str], str]) -> None:
-        self.events: list[Event] = []
-        self.reply = ""  # the last turn's, whole
-        self.overflowed = False
+        self.events: list[Event] = []  # safe to store and to show
+        self.happened: list[Event] = []  # may hold secrets
+        self.whole = True  # `happened` has every event
+        self.outputs_whole = True  # its tool calls have all that they printed
+        self.reply = ""  # the last turn's, never clipped
+        self.tool_calls = 0
         self._mask = mask
-        self._size = 0
+        self._stored = self._actions = self._outputs = 0
 
     def add(self, event: Event, turn: int, at: float) -> None:
         if event["type"] in ("prompt", "text"):
             self.reply = event["text"] if event["type"] == "text" else ""
-        self.overflowed = self.overflowed or self._size >= ROOM
-        longest = LONGEST_TEXT if self._size < ROOM else 500
+        self.tool_calls += event["type"] == "tool"
+        event = event | {"turn": turn, "at": round(at, 3)}
+        self._keep_for_checks(event)
+        self._keep_for_record(event)
+
+    def _keep_for_checks(self, event: Event) -> None:
+        """Outputs have room of their own, so that noisy tools cannot crowd out the calls that checks look for."""
+        self._outputs += len(event.get("output", ""))
+        if self._outputs > ROOM_FOR_CHECKS and "output" in event:
+            self.outputs_whole = False
+            event = event | {"output": "[left out]"}
+        try:
+            self._actions += len(json.dumps(event | {"output": ""}, ensure_ascii=False))
+        except RecursionError:
+            self.whole = False
+            return
+        if self._actions > ROOM_FOR_CHECKS:
+            self.whole = False
+        else:
+            self.happened.append(event)
+
+    def _keep_for_record(self, event: Event) -> None:
+        longest = LONGEST_TEXT if self._stored < ROOM else 500
         kept: Any = {key: value if key in _OURS else self._clean(value, longest) for key, value in event.items()}
         size = len(json.dumps(kept))
-        if self._size + size > 2 * ROOM:
-            self.overflowed = True
-        else:
-            self._size += size
-            self.events.append(kept | {"turn": turn, "at": round(at, 3)})
+        if self._stored + size <= 2 * ROOM:
+            self._stored += size
+            self.events.append(kept)
 
     def _clean(self, value: Any, longest: int, depth: int = 0) -> Any:
         if isinstance(value, str):

@@ -1,8 +1,18 @@
 """Whether a variant did better than its baseline. Pure; docs/statistics.md has the method and its limits."""
 
-from .comparison import Effect, compare, compare_sequentially
+from .comparison import UNDECIDED, Effect, compare, compare_sequentially, words
 from .interval import rate_interval
 from .schedule import looks
-from .tally import Outcomes
+from .tally import Grid, Outcomes
 
-__all__ = ["Effect", "Outcomes", "compare", "compare_sequentially", "looks", "rate_interval"]
+__all__ = [
+    "UNDECIDED",
+    "Effect",
+    "Grid",
+    "Outcomes",
+    "compare",
+    "compare_sequentially",
+    "looks",
+    "rate_interval",
+    "words",
+]

@@ -1,18 +1,18 @@
 """From outcomes to a word: picks the test, corrects for the eval's other comparisons and looks, and describes it."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
+
+from reeval_operator.contracts.record import Lift, Word
 
 from . import exact
 from .interval import Estimate
 from .schedule import ALPHA, MIN_COUNTED, levels
-from .tally import Outcomes, Table, tally
+from .tally import Pair, Table, Tally
 
-Word = Literal["helped", "made it worse", "can't tell yet"]
 UNDECIDED: Word = "can't tell yet"
-FLIP = 0.5  # a case has flipped when its pass rate moved by more than this
 
 
 @dataclass(frozen=True)
@@ -30,40 +30,82 @@ class Effect:
     fixed: tuple[str, ...]
     broken: tuple[str, ...]
 
+    def to_record(self) -> Lift | None:
+        """The lift as records hold it, in points."""
+        if self.lift is None or self.low is None or self.high is None:
+            return None
+        lift: Lift = {
+            "points": 100 * self.lift,
+            "low": 100 * self.low,
+            "high": 100 * self.high,
+            "method": self.method,
+            "population": self.population,
+            "fixed": list(self.fixed),
+            "broken": list(self.broken),
+        }
+        if self.p is not None:
+            lift["p"] = self.p
+        if self.more_runs is not None:
+            lift["moreRuns"] = self.more_runs
+        return lift
 
-def compare(pairs: Sequence[tuple[Outcomes, Outcomes]]) -> list[Effect]:
+
+class _Tested(NamedTuple):
+    tally: Tally
+    p: float | None  # adjusted
+    level: float  # of its interval
+
+    @property
+    def word(self) -> Word:
+        if self.p is None or self.p > ALPHA:
+            return UNDECIDED
+        return "helped" if Estimate.of(self.tally).lift > 0 else "made it worse"
+
+
+def compare(pairs: Sequence[Pair]) -> list[Effect]:
     """The effect in each (baseline, variant) pair of one eval, corrected as one family."""
-    tallies = [tally(*pair) for pair in pairs]
-    adjusted = _holm([_p_value(tables.values()) for tables in tallies], ALPHA)
-    return [_effect(tables, p, ALPHA / len(pairs)) for tables, p in zip(tallies, adjusted, strict=True)]
+    return [_effect(tested) for tested in _test(pairs, None, None, exact.boschloo)]
 
 
-def compare_sequentially(pairs: Sequence[tuple[Outcomes, Outcomes]], ceiling: int, rounds: int) -> list[Effect]:
+def compare_sequentially(pairs: Sequence[Pair], ceiling: int, rounds: int) -> list[Effect]:
     """Like `compare`, as of the last planned look within `rounds` complete rounds. A decided effect stays as it is."""
-    reached = {look: level for look, level in levels(ceiling).items() if look <= rounds}
+    return [_effect(tested) for tested in _test(pairs, ceiling, max(rounds, 0), exact.boschloo)]
+
+
+def words(pairs: Sequence[Pair], ceiling: int | None, rounds: int) -> list[Word]:
+    """The words that `compare` gives, or with a ceiling `compare_sequentially`, found sooner without the figures."""
+    return [tested.word for tested in _test(pairs, ceiling, rounds, exact.boschloo_where_close)]
+
+
+def _test(
+    pairs: Sequence[Pair], ceiling: int | None, rounds: int | None, of_one_case: Callable[[Table], float]
+) -> list[_Tested]:
+    reached: dict[int | None, float] = {rounds: ALPHA}
+    if ceiling is not None and rounds is not None:
+        reached = {look: level for look, level in levels(ceiling).items() if look <= rounds}
     if not reached:
-        return [_effect(tally(*pair, max(rounds, 0)), None, ALPHA / len(pairs)) for pair in pairs]
-    effects: dict[int, Effect] = {}
+        return [_Tested(Tally(pair, rounds), None, ALPHA / len(pairs)) for pair in pairs]
+    tested: dict[int, _Tested] = {}
     undecided = list(range(len(pairs)))
     for look, level in reached.items():
         # Decided comparisons leave the family, as in Holm's later steps.
-        tallies = [tally(*pairs[index], look) for index in undecided]
-        adjusted = _holm([_p_value(tables.values()) for tables in tallies], level)
-        for index, tables, p in zip(undecided, tallies, adjusted, strict=True):
-            effects[index] = _effect(tables, p, level / len(pairs))
-        undecided = [index for index in undecided if effects[index].word == UNDECIDED]
-    return list(effects.values())
+        tallies = [Tally(pairs[index], look) for index in undecided]
+        adjusted = _holm([_p_value(tally, of_one_case) for tally in tallies], level)
+        for index, tally, p in zip(undecided, tallies, adjusted, strict=True):
+            tested[index] = _Tested(tally, p, level / len(pairs))
+        undecided = [index for index in undecided if tested[index].word == UNDECIDED]
+    return list(tested.values())
 
 
-def _p_value(tables: Collection[Table]) -> float | None:
+def _p_value(tally: Tally, of_one_case: Callable[[Table], float]) -> float | None:
     """Two-sided: twice the one-sided p-value in the direction of the lift."""
-    if _counted(tables) < MIN_COUNTED:
+    if tally.counted < MIN_COUNTED:
         return None
-    lift = Estimate.of(tables).lift
+    lift = Estimate.of(tally).lift
     if not lift:
         return 1.0
-    ahead = [table if lift > 0 else table.swapped() for table in tables]
-    return min(1.0, 2 * (exact.boschloo(ahead[0]) if len(ahead) == 1 else exact.stratified(ahead)))
+    ahead = [(table if lift > 0 else table.swapped(), repeats) for table, repeats in tally.tables()]
+    return min(1.0, 2 * (of_one_case(ahead[0][0]) if len(tally) == 1 else exact.stratified(tuple(sorted(ahead)))))
 
 
 def _holm(p_values: Sequence[float | None], level: float) -> list[float | None]:
@@ -76,12 +118,12 @@ def _holm(p_values: Sequence[float | None], level: float) -> list[float | None]:
     return adjusted
 
 
-def _effect(tables: dict[str, Table], p: float | None, level: float) -> Effect:
-    """Describes one comparison, with its interval at `level`."""
-    if not tables:
+def _effect(tested: _Tested) -> Effect:
+    """Adds the figures that describe one comparison."""
+    (tally, p, level), word = tested, tested.word
+    if not tally:
         return Effect(UNDECIDED, None, None, None, None, "no test", "no case counted on both sides", None, (), ())
-    estimate = Estimate.of(tables.values())
-    word: Word = UNDECIDED if p is None or p > ALPHA else "helped" if estimate.lift > 0 else "made it worse"
+    estimate = Estimate.of(tally)
     low, high = _agreeing(word, estimate.lift, *estimate.interval(level))
     return Effect(
         word=word,
@@ -89,11 +131,11 @@ def _effect(tables: dict[str, Table], p: float | None, level: float) -> Effect:
         low=low,
         high=high,
         p=p,
-        method=_method(tables.values()),
-        population="repeated runs of " + ("this one case" if len(tables) == 1 else f"these {len(tables)} cases"),
-        more_runs=_more_runs(tables.values(), estimate, level) if word == UNDECIDED else None,
-        fixed=tuple(case for case, table in tables.items() if table.lift > FLIP),
-        broken=tuple(case for case, table in tables.items() if table.lift < -FLIP),
+        method=_method(tally),
+        population="repeated runs of " + ("this one case" if len(tally) == 1 else f"these {len(tally)} cases"),
+        more_runs=_more_runs(tally, estimate, level) if word == UNDECIDED else None,
+        fixed=tally.flipped(1),
+        broken=tally.flipped(-1),
     )
 
 
@@ -107,22 +149,16 @@ def _agreeing(word: Word, lift: float, low: float, high: float) -> tuple[float, 
     return min(low, 0.0), max(high, 0.0)
 
 
-def _more_runs(tables: Collection[Table], estimate: Estimate, level: float) -> int | None:
+def _more_runs(tally: Tally, estimate: Estimate, level: float) -> int | None:
     if not estimate.lift:
         return None
-    counted = _counted(tables)
-    needed = max(MIN_COUNTED, counted * estimate.growth_to_tell(level))
-    return max(1, math.ceil((needed - counted) / len(tables)))
+    needed = max(MIN_COUNTED, tally.counted * estimate.growth_to_tell(level))
+    return max(1, math.ceil((needed - tally.counted) / len(tally)))
 
 
-def _method(tables: Collection[Table]) -> str:
-    if len(tables) == 1:
+def _method(tally: Tally) -> str:
+    if len(tally) == 1:
         return "Boschloo's exact test"
-    if all(table.baseline_counted == table.variant_counted == 1 for table in tables):
+    if all(table.baseline_counted == table.variant_counted == 1 for table, _ in tally.tables()):
         return "exact McNemar test"
     return "exact test stratified by case"
-
-
-def _counted(tables: Collection[Table]) -> int:
-    """Attempts on the side that has fewer."""
-    return min(sum(table.baseline_counted for table in tables), sum(table.variant_counted for table in tables))

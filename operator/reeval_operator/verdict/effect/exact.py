@@ -1,46 +1,67 @@
 """The exact tests. Each gives a one-sided p-value: the chance, with no effect, of a variant at least this far ahead."""
 
-from collections import Counter
-from collections.abc import Iterable
+import math
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
+from .schedule import ALPHA
 from .tally import Table
 
 Floats = NDArray[np.float64]
 
 TIE = 1 + 1e-9  # tables that are equally extreme may differ by rounding
 NEGLIGIBLE = 1e-100  # far smaller chances are subnormal, and arithmetic on those is slow
+LOST = 1e-13  # a term this small beside its sum changes none of the digits that TIE compares
 
 
 @lru_cache(maxsize=4096)
 def boschloo(table: Table) -> float:
     """Boschloo's test. scipy.stats.boschloo_exact gives the same, but sums over every table for each rate it tries."""
-    return _largest_over_rates(_as_extreme_by_total(table))
+    fisher = _fisher(table)
+    return fisher if fisher < NEGLIGIBLE else _largest_over_rates(_as_extreme_by_total(table, fisher))
 
 
-def stratified(tables: Iterable[Table]) -> float:
-    """The exact conditional test: given each case's total of passes, the variant's share of them is hypergeometric."""
-    return _stratified(tuple(sorted(Counter(tables).items())))
+def boschloo_where_close(table: Table) -> float:
+    """Fisher's quick p-value stands in for Boschloo's where both fall on the same side of any level that is used."""
+    # Boschloo's is never above Fisher's, and is below it by less than the chance of the likeliest single table.
+    fisher, likeliest = _fisher(table), 2 * math.sqrt(1 / table.baseline_counted + 1 / table.variant_counted)
+    return fisher if fisher < 1e-8 or fisher - likeliest > ALPHA / 2 else boschloo(table)
 
 
 @lru_cache(maxsize=256)
-def _stratified(repeated_tables: tuple[tuple[Table, int], ...]) -> float:
-    chances = np.ones(1)  # of the variant's passes over the cases so far
-    observed = 0  # an index into chances
+def stratified(repeated_tables: tuple[tuple[Table, int], ...]) -> float:
+    """The exact conditional test: given each case's total of passes, the variant's share of them is hypergeometric."""
+    least, chances = 0, np.ones(1)  # of each number of the variant's passes, from the least that is not negligible
     for table, repeats in repeated_tables:
-        share = _variant_share(table)
-        for _ in range(repeats):
-            chances = np.convolve(chances, share)
-            first, last = np.flatnonzero(chances > NEGLIGIBLE)[[0, -1]]
-            chances = chances[first : last + 1]
-            observed += table.variant_passed - first
-    return float(chances[max(observed, 0) :].sum())
+        least, chances = _sum((least, chances), _sum_of_like_cases(table, repeats))
+    observed = sum(table.variant_passed * repeats for table, repeats in repeated_tables)
+    return float(chances[max(observed - least, 0) :].sum())
 
 
+def _sum_of_like_cases(table: Table, repeats: int) -> tuple[int, Floats]:
+    """Doubles its way there, so that thousands of cases take a dozen convolutions."""
+    if repeats == 1:
+        return 0, _variant_share(table)
+    half = _sum_of_like_cases(table, repeats // 2)
+    even = _sum(half, half)
+    return _sum(even, (0, _variant_share(table))) if repeats % 2 else even
+
+
+def _sum(one: tuple[int, Floats], other: tuple[int, Floats]) -> tuple[int, Floats]:
+    """The distribution of the sum of two counts. Each is given as its least value, and the chances from there up."""
+    chances = np.convolve(one[1], other[1])
+    kept = np.flatnonzero(chances > NEGLIGIBLE)
+    return one[0] + other[0] + int(kept[0]), chances[kept[0] : kept[-1] + 1]
+
+
+def _fisher(table: Table) -> float:
+    return float(_variant_share(table)[table.variant_passed :].sum())
+
+
+@lru_cache(maxsize=64)
 def _variant_share(table: Table) -> Floats:
     """The chance of each number of variant passes, given the table's total."""
     total = table.baseline_passed + table.variant_passed
@@ -54,33 +75,50 @@ def _variant_share(table: Table) -> Floats:
     return chances
 
 
-def _as_extreme_by_total(table: Table) -> Floats:
-    """For each total of passes, the chance of a table whose Fisher p-value is at most this table's."""
-    fisher = _variant_share(table)[table.variant_passed :].sum()
-    baseline, variant = _log_choose(table.baseline_counted), _log_choose(table.variant_counted)
-    both = _log_choose(table.baseline_counted + table.variant_counted)
-    tail, as_extreme = np.zeros_like(both), np.zeros_like(both)
-    # Each total's tail grows through the Fisher p-values of its tables; keep the last that is small enough.
-    for passes in reversed(range(len(variant))):
-        totals = slice(passes, passes + len(baseline))
-        tail[totals] += np.exp(variant[passes] + baseline - both[totals])
-        np.copyto(as_extreme[totals], tail[totals], where=tail[totals] <= fisher * TIE)
+def _as_extreme_by_total(table: Table, fisher: float) -> Floats:
+    """For each total of passes, the chance of a table whose Fisher p-value is at most `fisher`."""
+    baseline, variant = table.baseline_counted, table.variant_counted
+    totals = np.arange(baseline + variant + 1)
+    fewest, most = np.maximum(totals - baseline, 0), np.minimum(totals, variant)  # of the variant's passes
+
+    def log_chance(passes: NDArray[np.int64]) -> Floats:
+        ways = _log_choose(variant)[passes] + _log_choose(baseline)[totals - passes]
+        return np.asarray(ways - _log_choose(baseline + variant))
+
+    # Bisection skips the far end of each total's tail, which adds nothing.
+    passes, beyond = np.clip(totals * variant // (baseline + variant), fewest, most), most + 1
+    for _ in range(variant.bit_length() + 1):
+        middle = (passes + beyond) // 2
+        matters = log_chance(middle) > math.log(fisher * LOST)
+        passes, beyond = np.where(matters, middle, passes), np.where(matters, beyond, middle)
+    # From there each tail grows through the Fisher p-values of its tables. Keep the last that is small enough.
+    chance, ahead = np.exp(log_chance(passes)), passes.astype(np.float64)
+    tail, as_extreme, behind = np.zeros_like(chance), np.zeros_like(chance), totals - ahead
+    while chance.any():
+        tail += chance
+        small_enough = tail <= fisher * TIE
+        np.copyto(as_extreme, tail, where=small_enough)
+        chance *= small_enough * ahead * (baseline - behind) / ((variant - ahead + 1) * (behind + 1))
+        ahead -= 1
+        behind += 1
     return as_extreme
 
 
 def _largest_over_rates(by_total: Floats) -> float:
     """The largest expectation of `by_total` over the unknown pass rate that both arms share."""
     attempts = len(by_total) - 1
-    totals = np.arange(attempts + 1)
+    reach = 20 + 5 * int(attempts**0.5)  # totals further than this from their mean have no chance to speak of
+    width = min(attempts, 2 * reach) + 1
 
     def expectation(angles: Floats) -> Floats:
-        log_pass, log_fail = 2 * np.log(np.sin(angles)), 2 * np.log(np.cos(angles))
-        log_chances = _log_choose(attempts) + np.outer(log_pass, totals) + np.outer(log_fail, attempts - totals)
-        return np.asarray(np.exp(log_chances) @ by_total)
+        sine, cosine = np.sin(angles)[:, None], np.cos(angles)[:, None]
+        totals = np.clip((attempts * sine**2).astype(int) - reach, 0, attempts + 1 - width) + np.arange(width)
+        log_chances = _log_choose(attempts)[totals] + 2 * (totals * np.log(sine) + (attempts - totals) * np.log(cosine))
+        return np.asarray((np.exp(log_chances) * by_total[totals]).sum(axis=1))
 
     # With rate = sin(angle)^2 no peak is narrower than about 1 / (2 sqrt(attempts)), so this grid sees them all.
     angles, step = np.linspace(1e-9, np.pi / 2 - 1e-9, 64 + 8 * int(attempts**0.5), retstep=True)
-    values = expectation(angles)
+    values = np.concatenate([expectation(some) for some in np.array_split(angles, 1 + len(angles) // 100)])
     rise, fall = values[1:-1] - values[:-2], values[1:-1] - values[2:]
     peak = (rise > 0) & (fall >= 0)
     summits = angles[1:-1][peak] + step / 2 * (rise - fall)[peak] / (rise + fall)[peak]  # of a parabola through each

@@ -1,14 +1,13 @@
 """How large the lift is, how well it is known, and how much more evidence would set it apart from zero."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
 from .exact import Floats
-from .tally import Table
+from .tally import Tally
 
 CANDIDATE_LIFTS = np.arange(-1000, 1001) / 1000
 CONTINUITY = 0.5  # of an attempt; without it the interval covers too seldom at small counts and extreme lifts
@@ -23,8 +22,8 @@ class Estimate:
     pairs: float  # how many such pairs of runs the evidence is worth
 
     @classmethod
-    def of(cls, tables: Collection[Table]) -> "Estimate":
-        baseline_passed, baseline_counted, variant_passed, variant_counted = np.array(list(tables)).T
+    def of(cls, tally: Tally) -> "Estimate":
+        baseline_passed, baseline_counted, variant_passed, variant_counted = tally.counts
         baseline, variant = baseline_passed / baseline_counted, variant_passed / variant_counted
         # Mantel-Haenszel weights are those of the stratified test, so the lift has the sign that the test sees.
         weights = baseline_counted * variant_counted / (baseline_counted + variant_counted)

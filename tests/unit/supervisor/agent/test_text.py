@@ -83,15 +83,24 @@ def test_a_transcript_is_masked_before_it_is_clipped_and_stays_valid_json(monkey
     assert kept.events[0]["type"] == "tool" and "pä".encode() not in stored and b"e0b9" not in stored
 
 
-def test_a_transcript_that_was_cut_says_so_and_the_reply_stays_whole(monkeypatch):
+def test_the_record_is_cut_and_masked_but_checks_see_what_happened(monkeypatch):
     monkeypatch.setattr(transcript, "ROOM", 2000)
-    kept = transcript.Transcript(str)
-    kept.add({"type": "text", "text": "a" * 2500}, 1, 0)
-    assert not kept.overflowed
+    kept = transcript.Transcript(masker(["test"]))
     for _ in range(10):
-        kept.add({"type": "text", "text": "b" * 900}, 1, 0)
-        assert kept.overflowed
-    assert len(kept.events) < 5 and kept.reply == "b" * 900
+        kept.add({"type": "tool", "command": "pytest " + "b" * 900}, 1, 0)
+    assert len(kept.events) < 6 and kept.events[0]["command"].startswith(f"py{MASK}")
+    assert [event["command"] for event in kept.happened] == ["pytest " + "b" * 900] * 10
+    assert (kept.whole, kept.tool_calls) == (True, 10)
+
+
+def test_a_flood_of_output_loses_no_call_and_a_flood_of_text_says_what_it_lost(monkeypatch):
+    monkeypatch.setattr(transcript, "ROOM_FOR_CHECKS", 2000)
+    kept = transcript.Transcript(str)
+    for _ in range(5):
+        kept.add({"type": "tool", "command": "yes", "output": "y" * 900}, 1, 0)
+    assert (len(kept.happened), kept.whole, kept.outputs_whole) == (5, True, False)
+    kept.add({"type": "text", "text": "b" * 3000}, 1, 0)
+    assert (len(kept.happened), kept.whole, kept.reply) == (5, False, "b" * 3000)
     kept.add({"type": "prompt", "text": "next"}, 2, 0)
     assert kept.reply == ""
 

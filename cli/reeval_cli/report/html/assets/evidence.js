@@ -25,13 +25,14 @@ async function loadEvidence(id) {
 
 function checkView(check, logs) {
   const log = Object.hasOwn(logs, check.name) && !check.message.includes(logs[check.name].trim()) && logs[check.name];
-  const summary = [pill(check.status), element("span", "", check.name)];
+  const status = pill(check.status === "error" ? "undecided" : check.status);
+  const summary = [status, element("span", "", check.name), check.unavailable && pill("", "unavailable")];
   return fold("check", check.status !== "pass", summary, pre(check.message), log && pre(log));
 }
 
 // The changed files that a failed check names: the steps that touched them are the likeliest to be at fault.
 function suspects(attempt, evidence) {
-  const failed = (attempt.checks ?? []).filter((check) => check.status !== "pass");
+  const failed = (evidence.checks ?? attempt.checks ?? []).filter((check) => check.status !== "pass");
   const blame = failed.map((check) => `${check.name} ${check.message} ${evidence.checkLogs[check.name]}`).join();
   return evidence.changes.map((change) => change.path).filter((path) => blame.includes(path));
 }
@@ -74,7 +75,7 @@ function attemptSections(attempt, evidence) {
   const suspected = suspects(attempt, evidence);
   const unexplained = attempt.outcome !== "pass" && attempt.message;
   const log = (title, text, open) => text && fold("", Boolean(open), title, pre(text));
-  const checks = (attempt.checks ?? []).map((check) => checkView(check, evidence.checkLogs));
+  const checks = (evidence.checks ?? attempt.checks ?? []).map((check) => checkView(check, evidence.checkLogs));
   return [
     section("Checks", "None ran.", unexplained && element("pre", "alert", attempt.message), ...checks),
     section("Transcript", "No turn ran.", evidence.transcript.map((event) => eventView(event, suspected))),
@@ -84,6 +85,7 @@ function attemptSections(attempt, evidence) {
       "Setup and logs",
       "None.",
       pre(attempt.setup.join("\n")),
+      log("given to the agent", attempt.arrivals.join("\n")),
       log("setup log", evidence.setupLog, unexplained && !evidence.transcript.length),
       log("harness log", evidence.agentLog, unexplained),
     ),

@@ -1,0 +1,56 @@
+"""Tells a command that ran to its own end, whose exit code is an answer, from one that did not. Pure."""
+
+from __future__ import annotations
+
+import re
+
+_NOT_STARTED = {126: "it could not be run", 127: "a program was not found"}
+_SIGNALS = range(128 + 1, 128 + 65)
+_TIMED_OUT = 124  # the exit code of timeout(1)
+# A pipe, a `!` or a wrapper hides the exit code of a program that never started, but not the complaint about it.
+_SHELL = r"^(?:\S{0,200}/)?(?:ba|da|a)?sh: (?:-c: )?(?:(?:line )?\d+: )?"
+_COMPLAINT = re.compile(
+    "|".join(
+        [
+            _SHELL + r"(\S+): (?:(?:command )?not found|Permission denied|No such file or directory)$",
+            _SHELL + r"(?:cannot open|can't open|Can't open|(?:cd: )?can't cd to) '?([^\s:']+)",
+            _SHELL + r"[Ss]yntax error",
+            r"^(?:env|xargs|find|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([^\s/:'’]+)['’]?: No such",
+            r"^\S{0,200}python[\d.]*: (?:No module named |can't open file '(?:\S*/)?)([^\s']+)",
+            r"^Error: Cannot find module '/\S*/([^\s'/]+)'$",
+        ]
+    ),
+    re.MULTILINE,
+)
+_WORD = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|[;&|(\n]|[^\s;&|()'"]+""")
+_BEFORE_A_PROGRAM = re.compile(r"[;&|(\n!{]|if|then|else|do|while|exec|env|\w+=.*")
+
+
+def unfinished(command: str, exit_code: int | None, stderr: str) -> str | None:
+    """Why the command did not run to its own end, or None if it did."""
+    if exit_code is None or exit_code in _SIGNALS:
+        return "it was ended by a signal"
+    if exit_code == _TIMED_OUT and re.search(r"\btimeout\b", command):
+        return "it ran out of time"
+    if exit_code in _NOT_STARTED:
+        return _NOT_STARTED[exit_code]
+    for complaint in _COMPLAINT.finditer(stderr):
+        subject = next(filter(None, complaint.groups()), "")
+        # A command that succeeds may have had a fallback, or may have been testing another program's failure.
+        if exit_code or (subject and subject in programs(command) and "||" not in command):
+            return "a part of it could not be run"
+    return None
+
+
+def programs(command: str) -> list[str]:
+    """The words that stand where a shell expects a program, as far as that can be told without running it."""
+    found, expected = [], True
+    for word in _WORD.findall(command):
+        if _BEFORE_A_PROGRAM.fullmatch(word):
+            expected = expected or word in ";&|(\n"
+        elif expected:
+            found.append(word)
+            expected = word in ("sh", "bash", "python", "python3", "node")  # its script is a program too
+        if word.startswith('"') and "$(" in word:
+            found += programs(word.partition("$(")[2][:-1])
+    return [word for word in dict.fromkeys(found) if re.fullmatch(r"(?:\$HOME|~)?[\w./][\w./+-]*", word)]

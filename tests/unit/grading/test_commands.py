@@ -1,0 +1,69 @@
+"""Each command runs in a real shell, so that the complaints are those that shells really make."""
+
+import subprocess
+import sys
+
+import pytest
+
+from reeval_operator.grading import commands
+
+UNFINISHED = [
+    "todo-finder .",
+    "todo-finder . 2>/dev/null",
+    "todo-finder . | grep -q TODO",
+    "! todo-finder .",
+    'test -z "$(todo-finder .)"',
+    "todo-finder .; true",
+    "./plain.txt",
+    "./missing.sh | grep -q x",
+    "sh missing.sh",
+    "env todo-finder | grep -q x",
+    "echo a | xargs todo-finder",
+    "if true; then",
+    "sh -c 'kill -9 $$'; exit $?",
+    "sh -c 'kill -SEGV $$'; exit $?",
+    "timeout 0.01 sleep 5",
+    f"{sys.executable} -S -m no_such_module",
+    f"{sys.executable} -S missing.py",
+]
+FINISHED = [
+    "true",
+    "exit 1",
+    "exit 124",
+    "exit 255",
+    "grep -q TODO plain.txt",
+    "! command -v todo-finder",
+    "todo-finder . || true",
+    "sh -c 'optional-helper; true'",
+    "echo 'page: not found' >&2; exit 1",
+    "echo 'sh: 1: x: not found'; exit 1",
+]
+
+
+@pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash"])
+def test_only_a_command_that_ran_to_its_own_end_gives_an_answer(shell, tmp_path):
+    (tmp_path / "plain.txt").write_text("text\n")
+
+    def is_unfinished(command):
+        done = subprocess.run([shell, "-c", command], cwd=tmp_path, capture_output=True, text=True)
+        return bool(commands.unfinished(command, done.returncode, done.stderr))
+
+    assert [command for command in UNFINISHED + FINISHED if is_unfinished(command)] == UNFINISHED
+
+
+def test_a_command_whose_end_nobody_saw_is_unfinished():
+    assert commands.unfinished("true", None, "")
+
+
+@pytest.mark.parametrize(
+    ("command", "programs"),
+    [
+        ("cd app && CI=1 pytest -q 'a; b' | tail -n 1", ["cd", "pytest", "tail"]),
+        ('! lint . && test -z "$(find-todos .)"', ["lint", "test", "find-todos"]),
+        ("sh ~/.agents/skills/a/check.sh --all", ["sh", "~/.agents/skills/a/check.sh"]),
+        ("python3 -c 'import a; run()'", ["python3"]),
+        ("$TOOL *", []),
+    ],
+)
+def test_programs_are_the_plain_words_that_a_shell_would_run(command, programs):
+    assert commands.programs(command) == programs
