@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterator
 
 from reeval_cli.output.text import indented, one_line, quoted
 from reeval_cli.output.units import duration, plural
-from reeval_cli.report import facts
-from reeval_operator.contracts.attempt import SetupRun
+from reeval_cli.records import facts
+from reeval_cli.report import wording
 from reeval_operator.contracts.record import AttemptRecord, EnvironmentRecord, Record
 
 TOPIC_COLUMNS = 9
@@ -54,7 +54,7 @@ class News:
 
     def attempt_lines(self, attempt: AttemptRecord, labels: facts.ArmLabels) -> Iterator[str]:
         if self.verbose:
-            yield from (line("env", step) for step in setup_lines(attempt.get("setup", [])))
+            yield from (line("env", step) for step in wording.setup_lines(attempt.get("setup", [])))
         if attempt["outcome"] == "pass" and not self.passes:
             return
         text = f"{attempt['id']} {facts.attempt_label(attempt, labels)} · {duration(facts.attempt_seconds(attempt))}"
@@ -70,14 +70,3 @@ class News:
 
 def line(topic: str, text: str) -> str:
     return one_line(f"{topic:<{TOPIC_COLUMNS}} {text}")
-
-
-def setup_lines(steps: list[SetupRun]) -> list[str]:
-    # A setup that broke off does not say how many steps it would have had.
-    total = f"/{len(steps)}" if all(step["exitCode"] == 0 for step in steps) else ""
-    return [
-        f"setup {number}{total} $ {one_line(step['run'], MESSAGE_COLUMNS)} → "
-        + ("timed out" if step["exitCode"] is None else f"exit {step['exitCode']}")
-        + f" · {duration(step['seconds'])}"
-        for number, step in enumerate(steps, 1)
-    ]

@@ -13,7 +13,7 @@ from reeval_cli.output.console import folded, painted
 from reeval_cli.output.text import one_line
 from reeval_cli.output.units import duration, money, plural
 from reeval_cli.progress.events import News
-from reeval_cli.report import facts
+from reeval_cli.records import facts
 from reeval_operator.contracts.record import Record
 
 SHOWN_RUNNING = 8

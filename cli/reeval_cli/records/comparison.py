@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from reeval_cli.records import facts
 from reeval_cli.records.trends import Cell, changed_parts, fingerprints
-from reeval_cli.report import facts
 from reeval_operator.contracts.record import Arm, AttemptRecord, Lift, Record
 from reeval_operator.errors import Invalid
 from reeval_operator.verdict import fairness

@@ -1,6 +1,6 @@
 """Picks the attempt that a user means. Pure."""
 
-from reeval_cli.report import facts
+from reeval_cli.records import facts
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from reeval_cli.records import facts
 from reeval_cli.records.trends import fingerprints
-from reeval_cli.report import facts
 from reeval_operator.contracts.record import Record
 
 COLUMNS = {

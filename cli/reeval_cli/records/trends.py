@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from reeval_cli.report import facts
+from reeval_cli.records import facts
 from reeval_operator.contracts.record import Record
 
 Cell = tuple[str, str]  # an eval, and one of its cells

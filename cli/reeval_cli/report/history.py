@@ -5,8 +5,9 @@ from typing import Any
 
 from reeval_cli.output.text import table
 from reeval_cli.output.units import money, some
+from reeval_cli.records import facts
 from reeval_cli.records.trends import Point, Trend
-from reeval_cli.report import facts, wording
+from reeval_cli.report import wording
 from reeval_operator.contracts.record import Record
 
 BARS = "▁▂▃▄▅▆▇█"

@@ -7,7 +7,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from reeval_cli.output.text import one_line, plain
-from reeval_cli.report import facts, terminal, wording
+from reeval_cli.records import facts
+from reeval_cli.report import terminal, wording
 from reeval_operator.contracts.record import EvalVerdict, Record
 
 # As the exit code has it: a budget stop fails the run.

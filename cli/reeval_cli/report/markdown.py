@@ -3,7 +3,8 @@
 import re
 
 from reeval_cli.output.text import excerpt, one_line
-from reeval_cli.report import facts, wording
+from reeval_cli.records import facts
+from reeval_cli.report import wording
 from reeval_operator.contracts.record import EvalVerdict, Record
 
 MARKS = {"pass": "✅", "fail": "❌", "invalid": "❌", "running": "⏳"}

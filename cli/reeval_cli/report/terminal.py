@@ -1,7 +1,8 @@
 """A run's final block, as lines. Pure."""
 
 from reeval_cli.output.text import indented, one_line, quoted, table, width
-from reeval_cli.report import facts, wording
+from reeval_cli.records import facts
+from reeval_cli.report import wording
 from reeval_operator.contracts.record import EvalVerdict, Record
 
 OUTCOME_COLUMNS = 17

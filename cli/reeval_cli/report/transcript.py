@@ -6,8 +6,8 @@ from typing import Any
 
 from reeval_cli.output.text import indented, one_line, quoted, table
 from reeval_cli.output.units import plural
-from reeval_cli.progress.events import setup_lines
-from reeval_cli.report import facts, wording
+from reeval_cli.records import facts
+from reeval_cli.report import wording
 from reeval_cli.report.terminal import headline
 from reeval_operator.contracts.attempt import Event, Evidence
 from reeval_operator.contracts.record import AttemptRecord, Record
@@ -61,7 +61,7 @@ def evidence_sections(attempt: AttemptRecord, evidence: Evidence, *, verbose: bo
         ["blocked" if host["blocked"] else "allowed", host["host"], host["phase"], plural(host["connections"], "time")]
         for host in evidence["hosts"]
     ]
-    setup = setup_lines(attempt.get("setup", []))
+    setup = wording.setup_lines(attempt.get("setup", []))
     if verbose or (unexplained and not evidence["transcript"]):
         setup += quoted(evidence["setupLog"], limit)
     changes = table([[change["status"], change["path"]] for change in evidence["changes"][:limit]])

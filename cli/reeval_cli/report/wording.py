@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from reeval_cli.output.text import one_line
 from reeval_cli.output.units import amount, duration, money, plural, points, some
-from reeval_cli.report import facts
-from reeval_operator.contracts.attempt import Check
+from reeval_cli.records import facts
+from reeval_operator.contracts.attempt import Check, SetupRun
 from reeval_operator.contracts.record import (
     Arm,
     AttemptRecord,
@@ -22,6 +23,7 @@ from reeval_operator.contracts.record import (
 SHOWN_CHECKS = 8
 SHOWN_CASES = 6
 SHOWN_SEEN = 4
+COMMAND_COLUMNS = 160
 REPEATED = 40  # characters by which a message is recognised
 EFFORTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "seconds": ("time", duration),
@@ -255,3 +257,14 @@ def arrival_lines(attempt: AttemptRecord) -> list[str]:
         state = "loaded" if each["loaded"] else "offered, not loaded" if each["offered"] else "not offered"
         lines.append(f"{each['kind']} {name}".strip() + f": {state}")
     return lines
+
+
+def setup_lines(steps: list[SetupRun]) -> list[str]:
+    # A setup that broke off does not say how many steps it would have had.
+    total = f"/{len(steps)}" if all(step["exitCode"] == 0 for step in steps) else ""
+    return [
+        f"setup {number}{total} $ {one_line(step['run'], COMMAND_COLUMNS)} → "
+        + ("timed out" if step["exitCode"] is None else f"exit {step['exitCode']}")
+        + f" · {duration(step['seconds'])}"
+        for number, step in enumerate(steps, 1)
+    ]

@@ -9,7 +9,8 @@ import jinja2
 
 from reeval_cli.output import units
 from reeval_cli.output.text import plain
-from reeval_cli.report import facts, wording
+from reeval_cli.records import facts
+from reeval_cli.report import wording
 from reeval_cli.report.html import grid, payload
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from reeval_cli.output.text import plain
-from reeval_cli.progress.events import setup_lines
-from reeval_cli.report import facts, wording
+from reeval_cli.records import facts
+from reeval_cli.report import wording
 from reeval_cli.report.html import grid
 from reeval_cli.report.transcript import tool_title
 from reeval_operator.contracts.attempt import Evidence
@@ -32,7 +32,7 @@ def data(record: Record, evidence: Iterable[tuple[str, Evidence]], reference: st
             "totals": wording.attempt_totals(attempt),
             "message": wording.own_message(attempt),
             "arrivals": wording.arrival_lines(attempt),
-            "setup": setup_lines(attempt.get("setup", [])),
+            "setup": wording.setup_lines(attempt.get("setup", [])),
         }
         for attempt in record["attempts"]
     ]
