@@ -173,7 +173,10 @@ class Checks:
 
         relay, args = self._conversation.relay, step["args"]
         assert relay and self._judge
-        events, patch = self._conversation.transcript.events, self._sandbox.safe(self._diff.patch())
+        transcript = self._conversation.transcript
+        if len(transcript.events) < len(transcript.happened) or (args.get("transcript") and not transcript.whole):
+            return Finding(None, "a part of the transcript was lost, so the judge was not asked")
+        events, patch = transcript.events, self._sandbox.safe(self._diff.patch())
         try:
             with self._sandbox.clock.stopped():  # a slow judge must not time the agent out
                 answer, reasoning = judge.ask(

@@ -11,23 +11,23 @@ from numpy.typing import NDArray
 from reeval_operator.api.steps import BEHAVIOUR_CHECKS
 from reeval_operator.contracts.attempt import Arrival
 from reeval_operator.contracts.record import Arm, AttemptRecord, CheckTally, Effort, Seen
+from reeval_operator.plan import steps
 from reeval_operator.plan.cells import Cell, Eval
-from reeval_operator.plan.steps import check_names
 from reeval_operator.verdict import effect, usage
 from reeval_operator.verdict.effect.tally import FAILED, PASSED, UNCOUNTED
 from reeval_operator.verdict.effects import Effects, complete_rounds
 
-__all__ = ["check_rows", "complete_rounds", "count", "is_decided"]
+__all__ = ["checks_taken", "complete_rounds", "count", "is_decided"]
 
 MOST_SEEN = 20
 UNDECIDED = 2  # in an effect, it is FAILED
 STATUSES = {"pass": PASSED, "fail": FAILED, "error": UNDECIDED}
 
 
-def check_rows(eval_: Eval) -> dict[int, str]:
+def checks_taken(eval_: Eval) -> dict[int, str]:
     """The names of the checks that attempts take, by the place of their step. An attempt's come in this order."""
     verifying = eval_.cells[0].harness is None
-    named = enumerate(zip(eval_.spec.steps, check_names(eval_.spec.steps), strict=True))
+    named = enumerate(zip(eval_.spec.steps, steps.check_rows(eval_), strict=True))
     return {
         place: name for place, (step, name) in named if name and not (verifying and step.choice in BEHAVIOUR_CHECKS)
     }
@@ -39,7 +39,7 @@ def is_decided(eval_: Eval, attempts: Sequence[AttemptRecord]) -> bool:
 
 def count(eval_: Eval, attempts: Sequence[AttemptRecord], *, ended: bool) -> tuple[list[Arm], Effects | None]:
     """An effect shows only once the eval has ended: peeking at it would raise the rate of false ones."""
-    names, by_cell = list(check_rows(eval_).values()), _counted_by_cell(eval_, attempts)
+    names, by_cell = list(checks_taken(eval_).values()), _counted_by_cell(eval_, attempts)
     statuses = {cell: _statuses(counted, len(names)) for cell, counted in by_cell.items()}
     arms = {cell.key: _arm(cell, by_cell[cell.key], statuses[cell.key], names) for cell in eval_.cells}
     for attempt in attempts:

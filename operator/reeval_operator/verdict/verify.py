@@ -30,7 +30,7 @@ def _never_failed(eval_: Eval, attempts: Sequence[AttemptRecord]) -> Iterator[st
             passes[column][attempt["case"]] += check["status"] == "pass"
     steps = eval_.spec.steps
     first_turn = next((place for place, step in enumerate(steps) if step.choice in TURNS), 0)
-    for column, (place, name) in enumerate(arms.check_rows(eval_).items()):
+    for column, (place, name) in enumerate(arms.checks_taken(eval_).items()):
         cases = [case for case, count in passes[column].items() if count == 2]
         if not cases or place < first_turn or _is_guard(steps[place]):
             continue
