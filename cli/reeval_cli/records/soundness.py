@@ -1,5 +1,7 @@
 """Checks that stored JSON has the shape that its readers count on, so that damage gives a sentence and no traceback."""
 
+from contextlib import suppress
+from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
@@ -38,6 +40,9 @@ def readable(data: Any, place: object) -> Record:
     if missing := sorted(Record.__required_keys__ - data.keys()):
         raise Invalid(f"{place} is not a whole record: it lacks {', '.join(missing)}. {RESTORE}")
     check(data, Record, place)
+    for field in ("createdAt", "finishedAt"):
+        if field in data and not _is_time(data[field]):
+            raise Invalid(f"{place} is damaged: `.{field}` should be a time, such as 2027-01-03T01:29:25Z. {RESTORE}")
     return cast(Record, data)
 
 
@@ -58,6 +63,12 @@ def check(data: Any, shape: type, place: object) -> None:
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]) or "."
         fault = "is missing" if first["type"] == "missing" else first["msg"].removeprefix("Input ")
         raise Invalid(f"{place} is damaged: `{field}` {fault}. {RESTORE}") from None
+
+
+def _is_time(text: str) -> bool:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).tzinfo is not None
+    return False
 
 
 @cache

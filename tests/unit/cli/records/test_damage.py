@@ -21,6 +21,7 @@ DAMAGES = {
     "nested without end": "[" * 100_000,
     "not an object": "7",
     "a null list": json.dumps(stored.RECORDS["compare"] | {"attempts": None}),
+    "no such day": json.dumps(stored.RECORDS["compare"] | {"createdAt": "2027-01-94T11:37:06Z"}),
     "a renamed key": COMPARE.replace('"cell"', '"call"'),
     "an unknown outcome": COMPARE.replace('"pass"', '"past"'),
 }
