@@ -126,7 +126,7 @@ class _Model(Handler):
         return self._stream(api, events, reply if isinstance(reply, Say) else Say(""))
 
     def _stream(self, api: str, events: list[dict], manner: Say) -> None:
-        self.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        self.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"} | manner.headers)
         self._chunk(wire.framed(api, events[0]))
         time.sleep(manner.pause)
         if manner.breaks == "cut":

@@ -17,6 +17,7 @@ class Say:
     model: str | None = None  # the model that answers, if it is not the one that was asked
     stop: str = "complete"  # or "truncated", or "declined"
     usage: dict = field(default_factory=dict)  # laid over the final counts, in the API's own words
+    headers: dict[str, str] = field(default_factory=dict)  # of a stream
 
 
 @dataclass

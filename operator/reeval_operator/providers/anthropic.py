@@ -1,9 +1,8 @@
 """Anthropic's Messages API."""
 
-from dataclasses import replace
 from typing import ClassVar
 
-from reeval_operator.providers.base import Provider, objects
+from reeval_operator.providers.base import Provider, objects, searching_route
 from reeval_operator.providers.endings import Counts, How, Reading
 from reeval_operator.providers.loose import Json, count, mapping, mappings, prose, text
 
@@ -60,9 +59,9 @@ class Messages(Reading):
         for one in iterations:
             counts, kind, model = _counts(one, Counts()), one.get("type"), text(one, "model")
             if kind not in ("message", "fallback_message"):
-                further.append(replace(counts, model=model, served=model))
+                further.append(counts._replace(model=model, served=model))
             elif fallback and model != fallback:
-                further.append(replace(counts, served=model))
+                further.append(counts._replace(served=model))
         self.served, self.further = fallback or self.served, further
 
 
@@ -86,12 +85,13 @@ class Anthropic(Provider):
         return {"x-api-key": key}
 
     def web_use(self, request: Json) -> str | None:
-        if request.get("mcp_servers"):
-            return "mcp_servers"
-        tools = mappings(request, "tools")
+        if found := searching_route(request):
+            return found
+        tools = []
         for block in objects(request, skip=("tools", "input", "input_schema", "input_examples", "schema")):
             if text(block, "source", "type") == "url":
                 return "a file given by URL"
+            tools += mappings(block, "tools")
             if "definition" in block:  # a `tool_addition` defines a tool within a message or a compaction
                 tools.append(mapping(block, "definition"))
         kinds = (text(tool, "type") or "custom" for tool in tools)

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from reeval_operator.providers.endings import Reading
-from reeval_operator.providers.loose import Json, text
+from reeval_operator.providers.loose import Json, mappings, text
+
+_WEB_MODELS = (":online", "-search", "deep-research", "sonar")
+# A stored prompt or preset brings its own tools.
+_WEB_OPTIONS = ("web_search_options", "search_parameters", "plugins", "mcp_servers", "prompt", "preset")
 
 
 class Provider:
@@ -41,6 +45,15 @@ class Provider:
     def reading(self, target: str) -> Reading:
         """A blank reading for the answer to a request for this path."""
         raise NotImplementedError
+
+
+def searching_route(request: Json) -> str | None:
+    """A model or an option with which a server searches unasked. Routers take these in more than one protocol."""
+    fallbacks = [text(fallback, "model") for fallback in mappings(request, "fallbacks")]
+    models = str([request.get("model"), request.get("models"), fallbacks])
+    if any(mark in models for mark in _WEB_MODELS):
+        return "a model that searches"
+    return next((name for name in _WEB_OPTIONS if request.get(name) not in (None, [])), None)
 
 
 def objects(value: object, *, skip: tuple[str, ...]) -> Iterator[Json]:

@@ -1,6 +1,5 @@
 """What an answer says about itself: how it ended, which model gave it, and how many tokens it took."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
 from reeval_operator.providers import failures
@@ -23,8 +22,7 @@ class Ending(NamedTuple):
         return cls("failed", failure.detail, failure)
 
 
-@dataclass
-class Counts:
+class Counts(NamedTuple):
     """Tokens that are priced together. The fields mean what they do in a ModelCall."""
 
     input: int = 0

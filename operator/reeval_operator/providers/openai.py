@@ -2,14 +2,13 @@
 
 from typing import ClassVar
 
-from reeval_operator.providers.base import Provider, objects
+from reeval_operator.providers.base import Provider, objects, searching_route
 from reeval_operator.providers.endings import Counts, Ending, How, Reading
 from reeval_operator.providers.loose import Json, count, mapping, mappings, text
 
 # Listing the harmless tools keeps out hosted ones that do not exist yet.
 _LOCAL_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch", "tool_search")
-_WEB_OPTIONS = ("web_search_options", "search_parameters", "plugins", "prompt")  # a stored prompt brings its own tools
-_WEB_MODELS = (":online", "-search", "deep-research", "sonar")
+_LINKS = ("image_url", "video_url", "audio_url", "file_url")
 _SPECIAL_TIERS = ("priority", "fast", "flex", "scale")
 # Responses sends these before it has checked the account's limits.
 _OPENING = ("response.created", "response.queued", "response.in_progress", "response.metadata", "keepalive")
@@ -102,17 +101,15 @@ class OpenAI(Provider):
         return {"authorization": f"Bearer {key}"}
 
     def web_use(self, request: Json) -> str | None:
-        if any(mark in text(request, "model") for mark in _WEB_MODELS):
-            return "a model that searches"
-        if option := next((name for name in _WEB_OPTIONS if request.get(name) not in (None, [])), None):
-            return option
+        if found := searching_route(request):
+            return found
         # Tools are also declared in input items, and within namespaces.
         for part in objects(request, skip=("parameters", "schema")):
             for tool in mappings(part, "tools"):
                 if text(tool, "type") not in _LOCAL_TOOLS:
                     return f"the tool {text(tool, 'type')}"
-            link = text(part, "image_url") or text(part, "image_url", "url") or text(part, "file_url")
-            if link and not link.startswith("data:"):
+            links = [text(part, name) or text(part, name, "url") for name in _LINKS]
+            if any(link and not link.startswith("data:") for link in links) or "://" in text(part, "file_data")[:20]:
                 return "a file given by URL"
         return None
 

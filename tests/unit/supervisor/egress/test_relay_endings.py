@@ -149,6 +149,12 @@ def test_calls_name_the_model_that_answered_and_what_changes_the_price(rig):
     assert (advisors["model"], total(advisors)) == ("big", 10)
 
 
+def test_a_header_that_names_another_model_outranks_the_body(rig):
+    it = rig(lambda _: Say("hello", headers={"openai-model": "m2"}), protocol="openai")
+    it.ask(RESPONSES)
+    assert [call["served"] for call in it.relay.calls] == ["m2"]
+
+
 def test_the_request_that_tests_a_refusal_is_counted_too(rig):
     it = rig(lambda request: Fail(403) if "bad" in request.body else Say("hello"))
     it.ask(), it.ask(bad=1)

@@ -40,6 +40,7 @@ class Exchange:
         self._by = by
         self._reading = providers.load(route["protocol"]).reading(request.target)
         self._status = 0
+        self._rerouted_to = ""  # OpenAI names in a header the model that it used
         self._held = bytearray()
         self._rest: Iterator[bytes] = iter(())
 
@@ -50,6 +51,7 @@ class Exchange:
     def receive(self, answer: Answer, *, hide_usage: bool = False) -> None:
         """Reads until it is clear whether the provider took the request on. So far, it can still be sent again."""
         self.answer, self._status = answer, answer.status
+        self._rerouted_to = answer.headers.get("openai-model", "")
         if answer.failure:
             self._reading.ending = Ending.of(answer.failure)
             self.failure = self._reading.ending.failure
@@ -114,7 +116,7 @@ class Exchange:
         }
         if counts.cache_write_hour:
             call["cacheWriteHour"] = min(counts.cache_write_hour, counts.cache_write)
-        if served := counts.served or self._reading.served:
+        if served := counts.served or self._rerouted_to or self._reading.served:
             call["served"] = served[:200]
         if self._reading.special_rate:
             call["specialRate"] = True
