@@ -1765,7 +1765,7 @@ spec:
                 type: object
                 description: Totals for the run.
               conditions:
-                description: Prepared, Waiting, Finished and Passed.
+                description: Prepared, Waiting, Finished and Passed; and Damaged, if the run was set aside or a file of it is bad.
                 items:
                   properties:
                     type: {description: What it is about., type: string}

@@ -10,6 +10,7 @@
 
 {{- define "reeval.operatorHomeRules" -}}
 - {apiGroups: [""], resources: [services], resourceNames: [reeval-operator, reeval-gateway], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 
 {{- define "reeval.userRules" -}}

@@ -51,4 +51,4 @@ class EvalRunStatus(TypedDict, total=False):
     metrics: Metrics
     """Totals for the run."""
     conditions: list[Condition]
-    """Prepared, Waiting, Finished and Passed."""
+    """Prepared, Waiting, Finished and Passed; and Damaged, if the run was set aside or a file of it is bad."""

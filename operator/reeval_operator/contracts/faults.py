@@ -71,6 +71,7 @@ RULES = {
     "OperatorRefused": Rule("cluster"),
     "PodLost": Rule("cluster", replaced="within retries"),
     "PolicyLate": Rule("cluster", replaced="within retries"),
+    "ResultDamaged": Rule("cluster", replaced="within retries"),
     "RouteExpired": Rule("cluster", replaced="within retries"),
     "SupervisorFailed": Rule("cluster"),
     "Unschedulable": Rule("cluster", "environment"),

@@ -226,7 +226,6 @@ class Try(TypedDict):
     total: NotRequired[Usage]  # with the judge's
     estimated: NotRequired[bool]  # some of its tokens are estimates, as an answer was cut
     imageID: NotRequired[str]
-    order: NotRequired[int]  # among the run's tries, by when they ended
 
 
 class AttemptRecord(Summary):

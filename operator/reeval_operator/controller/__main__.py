@@ -6,7 +6,9 @@ import os
 import platform
 import re
 import signal
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from kubernetes.aio import client, config
@@ -14,7 +16,7 @@ from kubernetes.aio import client, config
 from reeval_operator import serving
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.tokens import Sealer
-from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.dispatcher import RESYNC, Dispatcher
 from reeval_operator.controller.http.attempts import AttemptApi
 from reeval_operator.controller.http.records import RecordsApi
 from reeval_operator.controller.kube import watches
@@ -26,7 +28,6 @@ from reeval_operator.controller.services import Services
 from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.volume import Volume
 
-RESYNC = 20.0
 _ARCHES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
@@ -40,14 +41,24 @@ async def locate(kube: Kube, settings: Settings) -> Cluster:
     return Cluster(addresses[0], addresses[1], _ARCHES.get(platform.machine(), platform.machine()), nameservers)
 
 
-async def keep_house(fleet: Fleet, environments: list[Environments], volume: Volume) -> None:
+async def keep_house(dispatcher: Dispatcher, environments: list[Environments], volume: Volume) -> None:
     while True:
-        await fleet.resync()
         for namespace in environments:
             namespace.resync()
         await asyncio.sleep(RESYNC)
         await volume.trim()
-        await volume.expire({run.publisher.record["id"] for run in fleet.runs.values()})
+        if dispatcher.is_ready:
+            await volume.expire({run.publisher.record["id"] for run in dispatcher.runs.values()})
+
+
+async def keep_up(duty: Callable[[], Awaitable[None]]) -> None:
+    """Starts a duty again when it fails, so that what one namespace or file holds cannot stop the operator."""
+    while True:
+        try:
+            await duty()
+        except Exception:
+            logging.exception("a duty failed")
+            await asyncio.sleep(1)
 
 
 async def main() -> None:
@@ -55,24 +66,25 @@ async def main() -> None:
     settings = Settings.from_environment()
     config.load_incluster_config()
     api = client.ApiClient()
-    place = await locate(Kube(api, settings.namespace), settings)
+    cluster = await locate(Kube(api, settings.namespace), settings)
     sealer, extra_ca = Sealer(os.environ["REEVAL_KEY"]), os.environ.get("REEVAL_EXTRA_CA", "")
-    services = Services(settings, api, Volume(settings), sealer, place, extra_ca)
+    services = Services(settings, api, Volume(settings), sealer, cluster, extra_ca)
     fetcher = Fetcher(services)
-    fleet = Fleet(services, fetcher)
+    dispatcher = Dispatcher(services, fetcher)
     environments = {namespace: Environments(services, fetcher, namespace) for namespace in settings.namespaces}
-    await serving.serve(AttemptApi(services, fleet).application(), pod_layout.ATTEMPT_PORT)
-    await serving.serve(RecordsApi(services, fleet).application(), pod_layout.RECORDS_PORT, "127.0.0.1")
-    await serving.serve(serving.health(lambda: True, lambda: fleet.synced_at is not None), pod_layout.HEALTH_PORT)
-    duties = [
-        watches.watch(fleet, environments),
-        keep_house(fleet, list(environments.values()), services.volume),
-        fleet.keep_dispatching(),
-        services.watch_gateway(),
-        *(namespace.keep_checking() for namespace in environments.values()),
+    await serving.serve(AttemptApi(services, dispatcher).application(), pod_layout.ATTEMPT_PORT)
+    await serving.serve(RecordsApi(services, dispatcher).application(), pod_layout.RECORDS_PORT, "127.0.0.1")
+    await serving.serve(serving.health(lambda: True, lambda: dispatcher.is_ready), pod_layout.HEALTH_PORT)
+    duties: list[Callable[[], Awaitable[None]]] = [
+        partial(keep_house, dispatcher, list(environments.values()), services.volume),
+        dispatcher.keep_dispatching,
+        services.watch_gateway,
+        *(partial(dispatcher.keep_listing, namespace) for namespace in environments),
+        *(namespace.keep_checking for namespace in environments.values()),
     ]
-    tasks = [services.spawn(duty) for duty in duties]
-    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for duty in duties:
+        services.spawn(keep_up(duty))
+    await asyncio.wait([services.spawn(watches.watch(dispatcher, environments))])
     os._exit(1)
 
 

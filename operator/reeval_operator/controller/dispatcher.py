@@ -2,35 +2,59 @@
 
 import asyncio
 import heapq
-import time
 from datetime import datetime
 from itertools import count
+from typing import NamedTuple
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.contracts.record import Overview
+from reeval_operator.contracts.record import Overview, record_id
 from reeval_operator.controller import metrics
 from reeval_operator.controller.kube import pods
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.prepare.fetching import Fetcher
 from reeval_operator.controller.runs.run import Run
 from reeval_operator.controller.services import Services
+from reeval_operator.controller.status.alarms import Alarms
+from reeval_operator.store.records import Damaged
+
+RESYNC = 20.0
+UNREACHABLE_AFTER = 10.0  # a namespace whose lists take longer holds no slots, and nothing waits for it
 
 
-class Fleet:
+class _Finished(NamedTuple):
+    namespace: str
+    record_id: str
+    deleter: asyncio.Task[None] | None  # waits out ttlSecondsAfterFinished
+
+
+class Dispatcher:
     def __init__(self, services: Services, fetcher: Fetcher) -> None:
         self.runs: dict[str, Run] = {}  # unfinished, by uid
         self.arrived = asyncio.Event()  # set, and replaced, with each new run
-        self.synced_at: float | None = None
+        self.alarms = Alarms(services)
         self._services, self._fetcher = services, fetcher
-        self._finished: dict[str, asyncio.Task[None] | None] = {}  # with what will delete them
+        self._listed: set[str] = set()  # namespaces whose runs are all known
+        self._finished: dict[str, _Finished] = {}  # by uid
         self._served: dict[str, int] = {}
         self._turns = count(1)
         self._woken = asyncio.Event()
         services.volume.live_blobs = self._live_blobs
 
-    def by_record(self, namespace: str, record_id: str) -> Run | None:
-        records = ((run, run.publisher.record) for run in self.runs.values())
-        return next((run for run, one in records if (one["namespace"], one["id"]) == (namespace, record_id)), None)
+    @property
+    def is_ready(self) -> bool:
+        """Whether each namespace has been listed, or has been found unreachable."""
+        return self._listed | self.alarms.unreachable.keys() >= set(self._services.settings.namespaces)
+
+    @property
+    def knows_every_run(self) -> bool:
+        return self._listed >= set(self._services.settings.namespaces)
+
+    def by_record(self, namespace: str, record: str) -> Run | None:
+        ours = (run for run in self.runs.values() if run.namespace == namespace)
+        return next((run for run in ours if run.publisher.record["id"] == record), None)
+
+    def has_finished(self, namespace: str, record: str) -> bool:
+        return any(one[:2] == (namespace, record) for one in self._finished.values())
 
     def see_run(self, resource: Object, *, deleted: bool = False) -> None:
         uid = resource["metadata"]["uid"]
@@ -39,20 +63,19 @@ class Fleet:
             run.deleted |= deleted
             run.update(resource)
             run.wake()
-        elif deleted:
-            self._finished.setdefault(uid)
         elif uid not in self._finished:
-            if finished_at := resource.get("status", {}).get("finishedAt"):
-                self._retire(resource, finished_at)
+            finished_at = resource.get("status", {}).get("finishedAt")
+            if deleted or finished_at:
+                self._retire(resource, None if deleted else finished_at)
             else:
                 self._admit(resource)
 
     def see_pod(self, pod: Object, *, deleted: bool = False) -> None:
         labels = pod["metadata"].get("labels", {})
-        if (run := self.runs.get(labels.get(pod_layout.RUN_LABEL))) and run.flights:
-            run.flights.observe(labels.get(pods.TRY_LABEL), pod)
+        if (run := self.runs.get(labels.get(pod_layout.RUN_LABEL))) and run.live:
+            run.live.tries.see_pod(labels.get(pods.TRY_LABEL), pod)
             if deleted:
-                run.flights.observe(labels.get(pods.TRY_LABEL), None)
+                run.live.tries.see_pod(labels.get(pods.TRY_LABEL), None)
 
     async def keep_dispatching(self) -> None:
         while True:
@@ -60,113 +83,133 @@ class Fleet:
             self._woken.clear()
             self._dispatch()
 
-    async def resync(self) -> None:
+    async def keep_listing(self, namespace: str) -> None:
         """A watch can stall, and misses what is deleted while it reconnects. Lists do neither."""
-        known, existing = set(self._finished), set()
-        for namespace in self._services.settings.namespaces:
-            existing |= await self._resync(namespace)
-        for uid in known - existing:
-            if deleter := self._finished.pop(uid):
-                deleter.cancel()
-        if self.synced_at is None:
-            await self._close_orphans()
-        self.synced_at = time.monotonic()
-        self._woken.set()
+        while True:
+            resync = self._services.spawn(self._resync(namespace))
+            await asyncio.wait([resync], timeout=UNREACHABLE_AFTER)
+            if not resync.done() or resync.exception():
+                self.alarms.namespace_is_unreachable(namespace)
+                self._woken.set()
+                await asyncio.wait([resync])
+            if resync.exception():
+                await asyncio.sleep(1)
+            else:
+                await asyncio.wait([self._services.spawn(self._tidy(namespace, resync.result()))])
+                await asyncio.sleep(RESYNC)
 
-    async def _resync(self, namespace: str) -> set[str]:
+    async def _resync(self, namespace: str) -> tuple[list[Object], set[str]]:
+        """Takes in the namespace's runs. Returns its pods, and the uids of its runs."""
         kube = self._services.kube(namespace)
+        known = {uid for uid, one in self._finished.items() if one.namespace == namespace}
         found = await kube.list("pods", labelSelector=pods.SELECTOR)  # first, so that each one's run is in the next
         resources = {resource["metadata"]["uid"]: resource for resource in await kube.list("evalruns")}
         for resource in resources.values():
             self.see_run(resource)
+        for uid in known - resources.keys():
+            if deleter := self._finished.pop(uid).deleter:
+                deleter.cancel()
+        if namespace not in self._listed:
+            self._listed.add(namespace)
+            self._services.spawn(self._close_orphans(namespace))
+        self.alarms.namespace_is_back(namespace)
+        self._woken.set()
+        return found, set(resources)
+
+    async def _tidy(self, namespace: str, lists: tuple[list[Object], set[str]]) -> None:
+        """Removes what no try needs, and notices the pods and runs that went unseen."""
+        kube, (found, existing) = self._services.kube(namespace), lists
         listed: dict[str, set[str]] = {}
+        unwanted = []
         for pod in found:
             uid, key = (pod["metadata"]["labels"].get(label) for label in (pod_layout.RUN_LABEL, pods.TRY_LABEL))
             listed.setdefault(uid, set()).add(key)
-            run = self.runs.get(uid)
-            if run and (not run.flights or key in run.flights.by_key):
+            if (run := self.runs.get(uid)) and (not run.live or run.live.view(key)):
                 self.see_pod(pod)
             elif "deletionTimestamp" not in pod["metadata"]:
-                await kube.delete("pods", pod["metadata"]["name"])
+                unwanted.append(pod["metadata"]["name"])
+        for name in unwanted:
+            await kube.delete("pods", name)
         for policy in await kube.list("networkpolicies", labelSelector=pod_layout.RUN_LABEL):
             if policy["metadata"]["labels"][pod_layout.RUN_LABEL] in self._finished:
                 await kube.delete("networkpolicies", policy["metadata"]["name"])
         for uid, run in list(self.runs.items()):
-            metadata = run.resource["metadata"]
-            if metadata["namespace"] != namespace or run.deleted:
+            if run.namespace != namespace:
                 continue
-            if uid not in resources:
-                now = await kube.get("evalruns", metadata["name"])
+            if uid not in existing and not run.deleted:
+                now = await kube.get("evalruns", run.resource["metadata"]["name"])
                 self.see_run(run.resource, deleted=not now or now["metadata"]["uid"] != uid)
-            if run.flights:
-                await run.flights.look_again(listed.get(uid, set()))
-        return set(resources)
+            if run.live:
+                await run.live.look_again(listed.get(uid, set()))
 
-    async def _close_orphans(self) -> None:
+    async def _close_orphans(self, namespace: str) -> None:
         """Finishes the records of runs that were deleted while the operator was down."""
-        for namespace in self._services.settings.namespaces:
-            for folder in self._services.volume.records.folders(namespace):
-                record = folder.overview()
-                if record and "outcome" not in record and not self.by_record(namespace, record["id"]):
-                    self._admit(_orphan(record), deleted=True)
-                await asyncio.sleep(0)
+        for folder in await asyncio.to_thread(self._services.volume.records.folders, namespace):
+            if self.by_record(namespace, folder.path.name):
+                continue
+            try:
+                record = await asyncio.to_thread(folder.overview)
+            except Damaged as damaged:
+                self.alarms.file_is_damaged(namespace, folder.path.name, str(damaged))
+                continue
+            if record and "outcome" not in record and not self.by_record(namespace, record["id"]):
+                self._admit(_orphan(record), deleted=True)
 
     def _admit(self, resource: Object, *, deleted: bool = False) -> None:
         uid = resource["metadata"]["uid"]
         run = self.runs[uid] = Run(self._services, self._fetcher, resource, self._woken.set)
         run.deleted = deleted
-        self._services.spawn(self._live(uid, run))
+        self._services.spawn(self._run_to_end(uid, run))
         arrived, self.arrived = self.arrived, asyncio.Event()
         arrived.set()
 
-    async def _live(self, uid: str, run: Run) -> None:
-        """If this fails, the next resync builds the run again from the volume."""
+    async def _run_to_end(self, uid: str, run: Run) -> None:
         try:
-            self._retire(run.resource, (await run.live())["finishedAt"])
+            self._retire(run.resource, (await run.run_to_end())["finishedAt"])
         finally:
             del self.runs[uid]
             self._served.pop(uid, None)
             self._woken.set()
 
-    def _retire(self, resource: Object, finished_at: str) -> None:
+    def _retire(self, resource: Object, finished_at: str | None) -> None:
         metadata, ttl = resource["metadata"], resource.get("spec", {}).get("ttlSecondsAfterFinished")
 
-        async def delete_when_due() -> None:
-            await asyncio.sleep(datetime.fromisoformat(finished_at).timestamp() + ttl - time.time())
+        async def delete_at(due: float) -> None:
+            await asyncio.sleep(due - self._services.clock())
             kube = self._services.kube(metadata["namespace"])
             await kube.delete("evalruns", metadata["name"], preconditions={"uid": metadata["uid"]})
 
-        self._finished[metadata["uid"]] = None if ttl is None else self._services.spawn(delete_when_due())
+        deleter = None
+        if finished_at and ttl is not None:
+            deleter = self._services.spawn(delete_at(datetime.fromisoformat(finished_at).timestamp() + ttl))
+        self._finished[metadata["uid"]] = _Finished(metadata["namespace"], record_id(metadata), deleter)
 
     def _dispatch(self) -> None:
         """A free slot goes to the run that has the fewest, and among those to the one served longest ago."""
-        services, runs = self._services, self.runs
+        services, reachable = self._services, self._listed - self.alarms.unreachable.keys()
+        runs = {uid: run for uid, run in self.runs.items() if run.namespace in reachable}
         busy = sum(run.width for run in runs.values())
         hungry = [(run.width, self._served.get(uid, 0), uid) for uid, run in runs.items() if run.has_room()]
         heapq.heapify(hungry)
-        open_ = services.gateway_up.is_set() and not services.volume.stalled and self.synced_at
-        while open_ and hungry and busy < services.settings.max_attempts:
+        may_start = services.gateway_up.is_set() and not services.volume.is_full
+        while may_start and hungry and busy < services.settings.max_attempts:
             run = runs[uid := heapq.heappop(hungry)[2]]
-            if run.flights and run.flights.start_next():
+            if run.start_next():
                 busy += 1
                 self._served[uid] = next(self._turns)
                 if run.has_room():
                     heapq.heappush(hungry, (run.width, self._served[uid], uid))
-        flying = [run.flights for run in runs.values() if run.flights]
-        any_runs = any(flight.claimed_by for flights in flying for flight in flights.by_key.values())
+        tries = [run.live.tries for run in runs.values() if run.live]
+        any_runs = any(one.state.pod_uid for each in tries for one in each.open.values())
         held_back = {uid for *_, uid in hungry}
-        for uid, run in runs.items():
+        for uid, run in self.runs.items():
             run.others_run, run.held_back = any_runs, uid in held_back
-        metrics.RUNS.set(len(runs))
+        metrics.RUNS.set(len(self.runs))
         metrics.RUNNING.set(busy)
-        metrics.QUEUED.set(sum(flights.schedule.queued for flights in flying))
+        metrics.QUEUED.set(sum(each.schedule.queued for each in tries))
 
-    def _live_blobs(self) -> set[str]:
-        blobs: set[str] = set()
-        for flights in filter(None, (run.flights for run in self.runs.values())):
-            blobs |= {pin["blob"] for pin in flights.work.frozen.pins.values() if "blob" in pin}
-            blobs |= set(flights.schedule.ledger.published.values())
-        return blobs
+    def _live_blobs(self) -> set[str] | None:
+        return {blob for run in self.runs.values() for blob in run.blobs()} if self.is_ready else None
 
 
 def _orphan(record: Overview) -> Object:

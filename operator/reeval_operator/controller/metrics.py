@@ -16,6 +16,10 @@ CACHE_LOOKUPS = Counter("reeval_cache_lookups", "Git trees and harnesses asked o
 CACHE_BYTES = Gauge("reeval_cache_bytes", "The size of the cache.")
 FREE_BYTES = Gauge("reeval_volume_free_bytes", "Room left on the volume.")
 GATEWAY_UP = Gauge("reeval_gateway_up", "Whether the operator reaches the gateway.")
+CONTAINED = Counter(
+    "reeval_contained", "Bad runs, namespaces and stored files that were kept from harming others.", ["kind"]
+)
+UNREACHABLE = Gauge("reeval_namespaces_unreachable", "Watched namespaces that the operator cannot list.")
 
 
 def count(ended: Try) -> None:

@@ -1,9 +1,10 @@
-"""What every run shares: the settings, the API server, the volume, the key and the gateway."""
+"""What every run shares: the settings, the clock, the API server, the volume, the key and the gateway."""
 
 import asyncio
 import base64
 import logging
-from collections.abc import Coroutine
+import time
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,8 +29,10 @@ class Services:
     client: ApiClient
     volume: Volume
     sealer: Sealer
-    place: Cluster
+    cluster: Cluster
     extra_ca: str
+    clock: Callable[[], float] = time.time
+    suspects: asyncio.Lock = field(default_factory=asyncio.Lock)  # see runs/guard.py
     gateway_up: asyncio.Event = field(default_factory=asyncio.Event)
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
@@ -67,7 +70,7 @@ class Services:
         while True:
             try:
                 _, writer = await asyncio.wait_for(
-                    asyncio.open_connection(self.place.gateway, pod_layout.PROXY_PORT), 3
+                    asyncio.open_connection(self.cluster.gateway, pod_layout.PROXY_PORT), 3
                 )
                 writer.close()
                 self.gateway_up.set()

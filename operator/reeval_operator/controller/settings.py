@@ -3,34 +3,22 @@
 import os
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
-from pydantic.alias_generators import to_camel
-
 from reeval_operator.api.base import Duration, Quantity
-from reeval_operator.api.environment import Resources
+from reeval_operator.plan.settings import RunSettings, Values
 
 
-class _Values(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, coerce_numbers_to_str=True)
+class PodValues(Values):
+    """What the chart adds to every attempt pod."""
 
-
-class SandboxValues(_Values):
-    image: str
-    uid: int | None = None  # None lets the cluster assign one, as OpenShift does
-    resources: Resources
-    disk: Quantity  # the most that an attempt may write to each of its volumes
-
-
-class PodValues(_Values):
-    """Added to every attempt pod."""
-
-    labels: dict[str, str] = {}
-    annotations: dict[str, str] = {}
+    labels: dict[str, str] = {}  # noqa: RUF012
+    annotations: dict[str, str] = {}  # noqa: RUF012
     priority_class_name: str = ""
-    image_pull_secrets: list[dict[str, str]] = []
+    image_pull_secrets: list[dict[str, str]] = []  # noqa: RUF012
 
 
-class Settings(_Values):
+class Settings(RunSettings):
+    """Unlike the values that a run freezes, these apply to every run as soon as they change."""
+
     namespace: str  # the release's own
     namespaces: list[str]  # those that it watches
     image: str
@@ -38,15 +26,10 @@ class Settings(_Values):
     operator_service: str
     gateway_service: str
     key_secret: str  # the signing key's Secret, which no run may use
-    sandbox: SandboxValues
-    supervisor_resources: Resources
     attempt_pods: PodValues
     max_attempts: int  # at once, over all runs
     private_networks: list[str]
     allow_unenforced_network_policy: bool
-    npm_registry: str
-    provider_patience: Duration
-    scheduling_patience: Duration
     cache_size: Quantity
     record_retention: Duration
     volume: Path = Path("/data")
@@ -54,3 +37,9 @@ class Settings(_Values):
     @classmethod
     def from_environment(cls) -> "Settings":
         return cls.model_validate_json(os.environ["REEVAL_SETTINGS"])
+
+    def to_freeze(self) -> RunSettings:
+        return RunSettings(**{name: getattr(self, name) for name in RunSettings.model_fields})
+
+    def with_frozen(self, frozen: RunSettings) -> "Settings":
+        return self.model_copy(update=dict(frozen))

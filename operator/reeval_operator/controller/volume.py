@@ -4,10 +4,12 @@ import asyncio
 import errno
 import fcntl
 import logging
+import math
 import os
 import shutil
+import time
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from contextlib import suppress
 
 from kubernetes.utils.quantity import parse_quantity
 
@@ -17,9 +19,8 @@ from reeval_operator.controller.settings import Settings
 from reeval_operator.store.cache import Cache
 from reeval_operator.store.records import Records
 
-P = ParamSpec("P")
-T = TypeVar("T")
 FULL = "the operator's volume is full; enlarge the claim, or lower the chart's recordRetention"
+WRITE_RETRIES = 20  # a second apart, for a fault other than a full volume
 log = logging.getLogger(__name__)
 
 
@@ -27,40 +28,60 @@ def is_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
+def explain(error: OSError) -> str:
+    return FULL if is_full(error) else f"the operator's volume refuses a write: {error}"
+
+
 class Volume:
     def __init__(self, settings: Settings) -> None:
         """Waits until it has the volume to itself: a deleted pod's successor starts while it is still running."""
         self.root = settings.volume
-        fcntl.flock(os.open(self.root / "lock", os.O_RDWR | os.O_CREAT), fcntl.LOCK_EX)
+        self._lock = os.open(self.root / "lock", os.O_RDWR | os.O_CREAT)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
         self.cache = Cache(self.root / "cache")
         self.records = Records(self.root / "runs")
-        self.stalled = 0  # writes that wait for room
-        self.live_blobs: Callable[[], set[str]] = set
+        self.live_blobs: Callable[[], set[str] | None] = lambda: None  # None until every run is known
         self._settings = settings
         self._trimming = asyncio.Lock()
+        self._last_full = -math.inf
 
-    async def write(self, action: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """For records, which must not be lost: it waits for room. The action must be safe to repeat."""
+    @property
+    def is_full(self) -> bool:
+        """A write that finds no room is repeated each second, so this holds for as long as any waits."""
+        return time.monotonic() - self._last_full < 3
+
+    async def write_once(self, write: Callable[[], None], repair: Callable[[], None] = lambda: None) -> None:
+        """Raises OSError, having done what may let the next go work."""
+        try:
+            await asyncio.to_thread(write)
+        except OSError as error:
+            log.warning(explain(error))
+            with suppress(OSError):
+                repair()
+            if is_full(error):
+                self._last_full = time.monotonic()
+                await self.trim()
+            raise
+
+    async def write(self, write: Callable[[], None]) -> None:
+        """Repeats a write that must not be lost: for ever while the volume is full, and else for a while."""
+        retries = WRITE_RETRIES
         while True:
             try:
-                return await asyncio.to_thread(action, *args, **kwargs)
+                return await self.write_once(write)
             except OSError as error:
-                if not is_full(error):
+                retries -= not is_full(error)
+                if retries < 0:
                     raise
-            log.warning(FULL)
-            self.stalled += 1
-            try:
-                await self.trim()
-                await asyncio.sleep(1)
-            finally:
-                self.stalled -= 1
+            await asyncio.sleep(1)
 
     async def trim(self) -> None:
         """Evicts from the cache until it has its size, and a tenth of the volume is free for records."""
         async with self._trimming:
-            most = int(parse_quantity(self._settings.cache_size))
-            reserve = min(shutil.disk_usage(self.root).total // 10, 2 << 30)
-            metrics.CACHE_BYTES.set(await asyncio.to_thread(self.cache.trim, most, reserve, self.live_blobs()))
+            if (live := self.live_blobs()) is not None:
+                most = int(parse_quantity(self._settings.cache_size))
+                reserve = min(shutil.disk_usage(self.root).total // 10, 2 << 30)
+                metrics.CACHE_BYTES.set(await asyncio.to_thread(self.cache.trim, most, reserve, live))
             metrics.FREE_BYTES.set(shutil.disk_usage(self.root).free)
 
     async def expire(self, live: set[str]) -> None:

@@ -1,16 +1,23 @@
 """The plan as it is stored: a run's inputs, and what each source was pinned to. The rest is worked out from this."""
 
+import json
+import re
 from typing import Any
 
 from pydantic import BaseModel, field_serializer
 
+from reeval_operator import harnesses
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import NamedEval
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.plan import cells, sources
 from reeval_operator.plan.cells import Plan
+from reeval_operator.plan.settings import RunSettings
 from reeval_operator.plan.sources import Pin
+
+# The first release did not write its harnesses' default versions into a plan.
+_FIRST_DEFAULTS = {"claude-code": "2.1.358", "codex": "0.177.4", "gemini": "0.72.0", "opencode": "1.19.5"}
 
 
 class Frozen(BaseModel):
@@ -19,10 +26,14 @@ class Frozen(BaseModel):
     environments: dict[str, EnvironmentSpec]  # inline and looked up
     image: str  # the chart's default
     began: float
+    settings: RunSettings | None = None  # the first release stored none
+    arch: str = ""  # the operator's processor, on which builds run
+    default_versions: dict[str, str] = _FIRST_DEFAULTS  # by kind of harness
     pins: dict[str, Pin] = {}
     missing_secrets: dict[str, str] = {}  # messages, by `secret_key`
     cached_builds: dict[str, str] = {}  # blobs, by build
     inherited: list[str] = []  # attempts whose results a retry took over
+    warnings: list[str] = []
     cache_hits: int = 0
     cache_misses: int = 0
 
@@ -33,6 +44,10 @@ class Frozen(BaseModel):
             return {name: item.to_json() for name, item in value.items()}
         return [item.to_json() for item in value] if isinstance(value, list) else value.to_json()
 
+    def with_settings(self, settings: RunSettings, arch: str) -> "Frozen":
+        """A plan that has its settings keeps them, whatever the chart says by now."""
+        return self if self.settings else self.model_copy(update={"settings": settings, "arch": arch})
+
     def plan(self) -> Plan:
         return cells.build(
             self.spec,
@@ -40,6 +55,16 @@ class Frozen(BaseModel):
             self.environments,
             lambda source: self.pins.get(sources.want("cases", source).key, Pin()).get("names"),
         )
+
+
+def default_versions(spec: EvalRunSpec) -> dict[str, str]:
+    drivers = {harness.kind: harnesses.load(harness.kind) for harness in spec.harnesses}
+    return {kind: driver.version for kind, driver in drivers.items() if driver.version}
+
+
+def blobs_in(data: object) -> set[str]:
+    """The blobs of the cache that a spec or some pins name."""
+    return set(re.findall(r"(?:sha256|made):[0-9a-f]{64}", json.dumps(data)))
 
 
 def secret_key(ref: SecretRef) -> str:

@@ -57,12 +57,12 @@ class Job:
         return setup + (seconds(self.item.eval.timeout) if isinstance(self.item, Attempt) else 0) + MARGIN
 
 
-def job_for(item: Attempt | Build, work: Work, published: Mapping[str, str]) -> Job:
+def job_for(item: Attempt | Build, work: Work, published: Mapping[str, str], *, try_judge: bool = True) -> Job:
     if isinstance(item, Build):
         return Job(item, item.prepared)
     snapshot, install = work.snapshot_of(item.cell.environment), work.install_of(item.cell)
     blobs = [published.get(build.id) if build else None for build in (snapshot, install)]
-    return Job(item, work.prepared[item.cell.environment.name], blobs[0], blobs[1])
+    return Job(item, work.prepared[item.cell.environment.name], blobs[0], blobs[1], try_judge)
 
 
 def spec_for(job: Job, work: Work, access: Access) -> Spec:

@@ -10,8 +10,8 @@ from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
-from reeval_operator.plan import digests, sources, steps
-from reeval_operator.plan.cells import Attempt, Cell, Eval
+from reeval_operator.plan import digests, sources
+from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.plan.frozen import Frozen, secret_key
 from reeval_operator.plan.inherit import Environment
 from reeval_operator.plan.prepared import Prepared, prepare
@@ -29,15 +29,15 @@ class Build:
 
 
 class Work:
-    def __init__(self, frozen: Frozen, arch: str, npm_registry: str = "") -> None:
-        self.frozen = frozen
+    def __init__(self, frozen: Frozen) -> None:
+        assert frozen.settings
+        self.frozen, self.settings = frozen, frozen.settings
         self.plan = frozen.plan()
         self.attempts = self.plan.attempts()
         self.prepared: dict[str, Prepared] = {}
         self.failed: dict[str, InfraError] = {}  # by environment
         self.no_snapshot: dict[str, str] = {}  # reasons, by environment
         self.builds: dict[str, Build] = {}
-        self._arch, self._npm_registry = arch, npm_registry
         self._snapshots: dict[str, Build] = {}
         self._installs: dict[Cell, Build] = {}
         for environment in self.plan.environments:
@@ -60,15 +60,16 @@ class Work:
     def builds_of(self, cell: Cell) -> list[Build]:
         return [build for build in (self.snapshot_of(cell.environment), self.install_of(cell)) if build]
 
-    def check(self, attempt: Attempt) -> None:
-        """Raises InfraError if something that it needs could not be had."""
-        eval_ = attempt.eval
-        if error := self.failed.get(attempt.cell.environment.name):
+    def check(self, eval_: Eval, cell: Cell) -> None:
+        """Raises InfraError if something that all of the cell's attempts need could not be had."""
+        if error := self.failed.get(cell.environment.name):
             raise error.with_traceback(None)
-        self._need_secrets(keys_of(eval_, attempt.cell))
+        self._need_secrets(keys_of(eval_, cell))
         if eval_.spec.cases_from:
             sources.pinned(sources.want("cases", eval_.spec.cases_from), self.frozen.pins)
-        steps.for_attempt(attempt, self.frozen.pins)
+        for form, source in sources.of_eval(eval_.spec, solution=False):
+            if (want := sources.want(form, source)).key in self.frozen.pins:
+                sources.pinned(want, self.frozen.pins)
 
     def _need_secrets(self, refs: list[SecretRef]) -> None:
         for ref in refs:
@@ -94,16 +95,15 @@ class Work:
             self._installs[cell] = self.builds.setdefault(build.id, build)
 
     def _install(self, harness: Harness, sandbox: Sandbox) -> Build:
-        command = harnesses.load(harness.kind).install(harness.version)
-        arch = (sandbox.node_selector or {}).get(ARCH_LABEL, self._arch)
-        registry = [ScopedEnvVar(name="NPM_CONFIG_REGISTRY", value=self._npm_registry)] if self._npm_registry else []
+        command = harnesses.load(harness.kind).install(harness.version or self.frozen.default_versions[harness.kind])
+        arch = (sandbox.node_selector or {}).get(ARCH_LABEL, self.frozen.arch)
+        url = self.settings.npm_registry
+        registry = [ScopedEnvVar(name="NPM_CONFIG_REGISTRY", value=url)] if url else []
         placed = Sandbox.model_validate({"nodeSelector": {ARCH_LABEL: arch}, "tolerations": sandbox.tolerations})
         spec = EnvironmentSpec(sandbox=placed, env=registry)
         name = f"{harness.kind}-install"
         environment = Environment(name, spec, [{"run": command, "timeout": 600, "cwd": ".", "environment": name}], [])
-        return Build(
-            digests.short(command, arch, self._npm_registry), "harness", prepare(environment, {}, self.frozen.image)
-        )
+        return Build(digests.short(command, arch, url), "harness", prepare(environment, {}, self.frozen.image))
 
 
 def keys_of(eval_: Eval, cell: Cell) -> list[SecretRef]:

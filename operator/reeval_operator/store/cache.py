@@ -68,11 +68,15 @@ class Cache:
         files.write(self.root / "notes" / key, json.dumps(pin).encode())
 
     def recall(self, key: str) -> Pin | None:
-        try:
-            pin: Pin = json.loads((self.root / "notes" / key).read_bytes())
-        except FileNotFoundError:
-            return None
-        return pin if self.use(pin["blob"]) else None
+        pin = self._read_note(self.root / "notes" / key)
+        return pin if pin and self.use(pin["blob"]) else None
+
+    def _read_note(self, path: Path) -> Pin | None:
+        """None if the note is absent or damaged, or its blob is gone: the work is then done again."""
+        with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+            pin: Pin = json.loads(path.read_bytes())
+            return pin if self.path(pin["blob"]).exists() else None
+        return None
 
     def trim(self, most: int, free: int, live: Collection[str], fresh: float = FRESH) -> int:
         """Evicts the least lately used until it fits `most` bytes and the volume has `free`. Returns its size."""
@@ -87,6 +91,6 @@ class Cache:
                 path.unlink(missing_ok=True)
                 evicted += facts.st_size
         for note in (self.root / "notes").glob("[!.]*") if evicted else ():
-            if not self.path(json.loads(note.read_bytes())["blob"]).exists():
+            if not self._read_note(note):
                 note.unlink(missing_ok=True)
         return size - evicted

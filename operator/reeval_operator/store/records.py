@@ -1,19 +1,34 @@
 """The lasting half of the volume: a folder for each run, from which the operator can rebuild all that it knew."""
 
 import json
+import logging
 import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
-from reeval_operator.contracts.attempt import Evidence
+from pydantic import TypeAdapter
+
+from reeval_operator.contracts import faults
+from reeval_operator.contracts.attempt import ModelCall
 from reeval_operator.contracts.record import Overview, Record, Try, overview_of
 from reeval_operator.plan.frozen import Frozen
-from reeval_operator.store import files
+from reeval_operator.store import files, shortening
 
+T = TypeVar("T")
 _ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z._-]*")
+_TRY_FILE = re.compile(r"([0-9A-Za-z]+)\.([0-9]+)\.([a-z]+)")
+_TRY, _CALLS = TypeAdapter(Try), TypeAdapter(list[ModelCall])
+log = logging.getLogger(__name__)
+
+
+class Damaged(Exception):
+    """A stored file is there, but does not hold what it should."""
 
 
 class RunFolder:
@@ -29,55 +44,116 @@ class RunFolder:
         files.sync(self.path)
 
     def frozen(self) -> Frozen | None:
-        data = _read(self.path / "plan.json")
-        return Frozen.model_validate_json(data) if data else None
+        return self._parse("plan.json", Frozen.model_validate_json)
 
-    def claim(self, item: str, number: int, pod_uid: str) -> None:
+    def begin_step(self, step: str) -> None:
+        """Notes that the operator is in this step of loading the run. If it dies there, the note stays."""
+        with suppress(OSError):  # a full volume is no reason to refuse a run
+            (self.path / f"began-{step}-{self.deaths_in(step)}").touch()
+
+    def end_step(self, step: str) -> None:
+        with suppress(OSError):
+            for note in self.path.glob(f"began-{step}-*"):
+                note.unlink()
+
+    def deaths_in(self, step: str) -> int:
+        return len(list(self.path.glob(f"began-{step}-*")))
+
+    def claim(self, key: str, pod_uid: str) -> None:
         """Marks a try as started, before its pod gets the spec. A link holds the uid, so there is no data to lose."""
-        os.symlink(pod_uid, self._tries / f"{item}.{number}.claim")
+        with suppress(FileExistsError):  # from an earlier go at this same write
+            os.symlink(pod_uid, self._tries / f"{key}.claim")
         files.sync(self._tries)
 
-    def claims(self) -> dict[tuple[str, int], str]:
-        return {
-            (path.name.split(".")[0], int(path.name.split(".")[1])): os.readlink(path) for path in self._glob("claim")
-        }
+    def claims(self) -> dict[str, str]:
+        """The uid of the pod that got each try's spec."""
+        return {path.stem: os.readlink(path) if path.is_symlink() else "unknown" for path in self._named("claim")}
 
-    def settle(self, ended: Try, evidence: Evidence | None) -> None:
-        stem = f"{ended['id']}.{ended['number']}"
+    def save_calls(self, key: str, calls: list[ModelCall]) -> None:
+        """Keeps what a running try has spent so far."""
+        files.write(self._tries / f"{key}.calls", json.dumps(calls).encode(), durable=False)
+
+    def calls(self, key: str) -> list[ModelCall]:
+        with suppress(Damaged):  # a pod that still runs reports them all again
+            return self._parse(f"tries/{key}.calls", lambda text: _CALLS.validate_python(json.loads(text))) or []
+        return []
+
+    def settle(self, ended: Try, evidence: Iterable[bytes] | None) -> None:
+        key = f"{ended['id']}.{ended['number']}"
         if evidence:
-            files.write(self._tries / f"{stem}.evidence", json.dumps(evidence).encode())
-        files.write(self._tries / f"{stem}.result", json.dumps(ended).encode())
+            files.write(self._tries / f"{key}.evidence", evidence)
+        files.write(self._tries / f"{key}.result", json.dumps(ended).encode())
         files.sync(self._tries)
+        (self._tries / f"{key}.calls").unlink(missing_ok=True)
 
-    def tries(self) -> list[Try]:
-        return sorted((json.loads(path.read_bytes()) for path in self._glob("result")), key=lambda one: one["number"])
+    def tries(self) -> Iterator[Try]:
+        """The tries that have ended, in no order. One whose file is damaged reads as a fault, so it is replaced."""
+        return filter(None, (self.result(path.stem) for path in self._named("result")))
 
-    def evidence(self, item: str, number: int) -> bytes | None:
-        return _read(self._tries / f"{item}.{number}.evidence") if _ID.fullmatch(item) else None
+    def result(self, key: str) -> Try | None:
+        try:
+            return self._parse(f"tries/{key}.result", lambda text: _TRY.validate_python(json.loads(text)))
+        except Damaged as damaged:
+            item, _, number = key.partition(".")
+            return {"id": item, "number": int(number), "summary": faults.summary("ResultDamaged", str(damaged))}
+
+    def evidence(self, key: str) -> dict[str, Any] | None:
+        return self._parse(f"tries/{key}.evidence", lambda text: _having(json.loads(text), ["transcript"]))
 
     def inherit(self, other: "RunFolder", items: set[str]) -> None:
-        for path in (*other._glob("result"), *other._glob("evidence")):
+        for path in (*other._named("result"), *other._named("evidence")):
             if path.name.split(".")[0] in items and not (self._tries / path.name).exists():
                 os.link(path, self._tries / path.name)
 
     def save(self, record: Record) -> None:
-        files.write(self.path / "record.json", json.dumps(record).encode())
+        files.write(self.path / "record.json", files.json_pieces(record))
+        files.write(self.path / "record.sum", self._sum_of_record(), durable=False)
         files.write(self.path / "overview.json", json.dumps(overview_of(record)).encode())
         files.sync(self.path)
 
-    def record_json(self) -> bytes | None:
-        return _read(self.path / "record.json")
-
     def record(self) -> Record | None:
-        data = self.record_json()
-        return json.loads(data) if data else None
+        def parse(text: str) -> Any:
+            return _having(json.loads(text, object_hook=shortening.shared), Record.__required_keys__)
+
+        return self._parse("record.json", parse)
+
+    def record_file(self) -> Path | None:
+        """The record's file, once it is known to be whole. Its checksum spares parsing a large one."""
+        with suppress(OSError):
+            if (self.path / "record.sum").read_bytes() == self._sum_of_record():
+                return self.path / "record.json"
+        return self.path / "record.json" if self.record() else None
 
     def overview(self) -> Overview | None:
-        data = _read(self.path / "overview.json")
-        return json.loads(data) if data else None
+        """The overview only repeats the record, so a damaged or missing one is made again from that."""
+        with suppress(Damaged):
+            if found := self._parse("overview.json", lambda t: _having(json.loads(t), Overview.__required_keys__)):
+                return found  # type: ignore[no-any-return]
+        if not (record := self.record()):
+            return None
+        with suppress(OSError):
+            files.write(self.path / "overview.json", json.dumps(overview_of(record)).encode())
+        return overview_of(record)
 
-    def _glob(self, suffix: str) -> Iterator[Path]:
-        return (self._tries / name for name in os.listdir(self._tries) if name.endswith(f".{suffix}"))
+    def _sum_of_record(self) -> bytes:
+        total = 0
+        with (self.path / "record.json").open("rb") as file:
+            for piece in files.pieces_of(file):
+                total = zlib.crc32(piece, total)
+        return b"%08x" % total
+
+    def _parse(self, name: str, parse: Callable[[str], T]) -> T | None:
+        try:
+            return parse((self.path / name).read_text(encoding="utf-8"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, RecursionError, IsADirectoryError, PermissionError) as error:
+            place = "/".join((*self.path.parts[-3:], name))
+            raise Damaged(f"{place} on the operator's volume is damaged ({str(error).splitlines()[0][:200]})") from None
+
+    def _named(self, suffix: str) -> Iterator[Path]:
+        names = os.listdir(self._tries) if self._tries.is_dir() else []
+        return (self._tries / name for name in names if (match := _TRY_FILE.fullmatch(name)) and match[3] == suffix)
 
 
 class Records:
@@ -94,17 +170,19 @@ class Records:
         """Newest first."""
         if namespace != "*" and not _ID.fullmatch(namespace):
             raise ValueError("not a namespace's name")
-        paths = sorted(self._root.glob(f"{namespace}/*"), key=lambda path: path.name, reverse=True)
+        paths = sorted(self._root.glob(f"{namespace}/*/"), key=lambda path: path.name, reverse=True)
         return list(map(RunFolder, paths))
 
     def expire(self, age: float, live: set[str]) -> None:
         for folder in self.folders():
-            if folder.path.name not in live and folder.path.stat().st_mtime < time.time() - age:
-                shutil.rmtree(folder.path)
+            try:
+                if folder.path.name not in live and folder.path.stat().st_mtime < time.time() - age:
+                    shutil.rmtree(folder.path)
+            except OSError as error:
+                log.warning("an old record could not be deleted: %s", error)
 
 
-def _read(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
+def _having(document: Any, keys: Iterable[str]) -> Any:
+    if not isinstance(document, dict) or not document.keys() >= set(keys):
+        raise ValueError("it lacks fields that it must have")
+    return document

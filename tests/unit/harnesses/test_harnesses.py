@@ -226,7 +226,7 @@ def test_a_limit_on_tool_calls_that_nothing_counts_is_refused():
 @pytest.mark.parametrize(("url", "provider"), [(None, "openai"), ("https://llm.acme.test/v1", "compatible")])
 def test_opencode_speaks_responses_to_openai_and_chat_to_other_servers(url, provider):
     harness = plans.CLAUDE | {"kind": "opencode", "model": "openai/m1", "baseURL": url}
-    work = Work(plans.frozen(harnesses=[harness]), "amd64")
+    work = Work(plans.frozen(harnesses=[harness]))
     access = specs.Access("gateway", True, "", lambda *_: "token", lambda _: "key")
     spec = specs.spec_for(specs.job_for(work.attempts[0], work, {}), work, access)
     assert f"--model={provider}/m1" in harnesses.load("opencode")(spec["agent"]).command()

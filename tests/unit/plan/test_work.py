@@ -21,7 +21,7 @@ def work(*arguments, pin=None, **run):
     for environment in planned.plan().environments:
         for want in sources.of_environment(environment):
             planned.pins[want.key] = {"blob": f"made:{want.form}", "names": [want.name], "tree": "t"} | (pin or {})
-    return Work(planned, "amd64")
+    return Work(planned)
 
 
 def one(environment, **more):
@@ -77,7 +77,7 @@ def test_the_digest_ignores_spelling_and_where_secrets_are_kept():
 def test_a_frozen_plan_finds_its_pins_after_a_restart():
     environment = {"workspace": REPO | {"init": False, "glob": [], "ref": None}, "files": [{"path": "a", "git": REPO}]}
     before = one(environment, harnesses=[CLAUDE], evals=[{"name": "e", "steps": [{"run": "a", "not": False}]}])
-    after = Work(Frozen.model_validate_json(before.frozen.model_dump_json()), "amd64")
+    after = Work(Frozen.model_validate_json(before.frozen.model_dump_json()))
     assert after.frozen.spec.to_json() == before.frozen.spec.to_json()
     assert (spec_of(after), list(after.builds)) == (spec_of(before), list(before.builds))
 
@@ -140,18 +140,18 @@ def test_a_harness_is_installed_once_for_each_architecture():
 
 def test_a_failed_source_stops_only_its_own_attempts():
     planned = compared({}, {"workspace": REPO}, runs=1, pin={"error": "no such ref"})
-    planned.check(planned.attempts[0])
+    planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[0])
     with pytest.raises(InfraError, match="no such ref"):
-        planned.check(planned.attempts[1])
+        planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[1])
 
 
 def test_a_missing_key_stops_only_the_cells_that_need_it():
     planned = frozen(harnesses=[CLAUDE, {"kind": "command", "run": "true"}])
     planned.missing_secrets["provider/key"] = "there is no Secret provider"
-    planned = Work(planned, "amd64")
-    planned.check(planned.attempts[1])
+    planned = Work(planned)
+    planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[1])
     with pytest.raises(InfraError, match="there is no Secret provider"):
-        planned.check(planned.attempts[0])
+        planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[0])
 
 
 @pytest.mark.parametrize(

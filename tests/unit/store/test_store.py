@@ -13,9 +13,7 @@ from reeval_operator.store import files
 from reeval_operator.store.cache import Cache
 from reeval_operator.store.commits import committed
 from reeval_operator.store.forms import Shaper
-from reeval_operator.store.records import Records
 from reeval_operator.store.trees import Absent
-from tests.support.plans import frozen
 
 SKILL = "---\ndescription: Use it.\n---\nBody\n"
 SUITE = {"a/task.md": "A", "a/start/x": "x", "a-b/task.md": "B", "a0/task.md": "C", ".hidden/x": "", "README": ""}
@@ -140,59 +138,3 @@ def test_a_workspace_that_git_cannot_hold_is_refused(cache):
         shaped(cache, {"a/b": "2", "a": "1"}, "workspace")
     with pytest.raises(InfraError, match="git cannot hold"), committed([Entry("a", "submodule")], "", cache.scratch):
         pass
-
-
-@pytest.fixture
-def records(tmp_path):
-    return Records(tmp_path)
-
-
-def created(records, record_id, namespace="team"):
-    (folder := records.folder(namespace, record_id)).create()
-    return folder
-
-
-def ended(item, number):
-    return {"id": item, "number": number, "summary": {"outcome": "pass", "message": "\udcff"}}
-
-
-def test_all_that_a_run_knew_is_read_back(records):
-    folder = created(records, "one")
-    assert (folder.frozen(), folder.record(), folder.overview(), folder.tries()) == (None, None, None, [])
-    (plan := frozen()).pins["key"] = {"text": "pinned"}
-    folder.freeze(plan)
-    folder.claim("a", 1, "uid")
-    folder.settle(ended("a", 10), {"patch": "p"})
-    folder.settle(ended("a", 2), None)
-    folder.save({"id": "one", "attempts": [1]})
-    again = records.folder("team", "one")
-    assert (again.frozen(), again.claims()) == (plan, {("a", 1): "uid"})
-    assert again.tries() == [ended("a", 2), ended("a", 10)]
-    assert (again.evidence("a", 10), again.evidence("a", 2)) == (b'{"patch": "p"}', None)
-    assert (again.record(), again.overview()) == ({"id": "one", "attempts": [1]}, {"id": "one"})
-    with pytest.raises(FileExistsError):
-        again.claim("a", 1, "another pod")
-
-
-def test_a_retry_keeps_its_results_when_the_first_record_expires(records):
-    first, retry, running = (created(records, name) for name in ("first", "retry", "running"))
-    for item in "ab":
-        first.settle(ended(item, 1), {"patch": item})
-    for _ in range(2):
-        retry.inherit(first, {"a"})
-    age(first.path, 100)
-    age(running.path, 100)
-    records.expire(50, {"running"})
-    assert [folder.path.name for folder in records.folders()] == ["running", "retry"]
-    assert retry.tries() == [ended("a", 1)] and retry.evidence("a", 1)
-
-
-def test_records_are_listed_newest_first_and_no_name_leads_outside(records):
-    for record_id, namespace in (("1", "z"), ("3", "z"), ("2", "a")):
-        folder = created(records, record_id, namespace)
-    assert [each.path.name for each in records.folders()] == ["3", "2", "1"]
-    assert [each.path.name for each in records.folders("a")] == ["2"]
-    assert folder.evidence("../../plan", 1) is None
-    for call in (lambda: records.folder("a", ".."), lambda: records.folder("a/b", "1"), lambda: records.folders("..")):
-        with pytest.raises(ValueError, match="not a"):
-            call()

@@ -1,38 +1,42 @@
 """What a supervisor calls. Its token opens its own spec, blobs and result, and only while its try lasts."""
 
 import asyncio
+import io
 import json
-import time
-from typing import TypeVar
+from functools import partial
+from tempfile import SpooledTemporaryFile
+from typing import IO, TypeVar
 
 from aiohttp import web
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
-from reeval_operator.contracts.attempt import Progress, Result, Spec
+from reeval_operator.contracts.attempt import ModelCall, Progress, Result, Spec, Summary
 from reeval_operator.contracts.tokens import AttemptClaims
-from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.http import uploads
 from reeval_operator.controller.kube.pod_diagnosis import Trouble
-from reeval_operator.controller.runs.run import Run
-from reeval_operator.controller.runs.tries import Flights
-from reeval_operator.controller.runs.try_state import Flight
+from reeval_operator.controller.runs import try_state
+from reeval_operator.controller.runs.live_tries import LiveTries, TryView
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, keys_of
+from reeval_operator.store import files
 
 LARGEST_RESULT = 128 << 20
+IN_MEMORY = 256 << 10  # a larger result goes through a scratch file, and is parsed while no other large one is
+SILENCE = 60.0  # after which a post counts as broken
 T = TypeVar("T")
 _RESULT, _PROGRESS = TypeAdapter(Result), TypeAdapter(Progress)
 
 
 class AttemptApi:
-    def __init__(self, services: Services, fleet: Fleet) -> None:
-        self._services, self._fleet = services, fleet
-        self._few_large = asyncio.Semaphore(2)
+    def __init__(self, services: Services, dispatcher: Dispatcher) -> None:
+        self._services, self._dispatcher = services, dispatcher
+        self._one_large = asyncio.Lock()
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=LARGEST_RESULT)
@@ -41,59 +45,55 @@ class AttemptApi:
         application.add_routes([web.post("/result", self._result)])
         return application
 
-    def _find(self, request: web.Request, *, claimed: bool = True) -> tuple[Run, Flights, Flight]:
-        claims: AttemptClaims | None = self._services.sealer.open(
-            "attempt", request.headers.get(pod_layout.TOKEN_HEADER, "")
-        )
-        if claims is None:
+    def _find(self, request: web.Request) -> tuple[LiveTries, TryView]:
+        token = request.headers.get(pod_layout.TOKEN_HEADER, "")
+        claims: AttemptClaims | None = self._services.sealer.open("attempt", token)
+        if claims is None or not _pod_uid(request):
             raise web.HTTPGone
-        run = self._fleet.runs.get(claims["run"])
-        if not run:
-            raise web.HTTPGone if self._fleet.synced_at else web.HTTPServiceUnavailable
-        if not run.flights:
+        if not (run := self._dispatcher.runs.get(claims["run"])):
+            raise web.HTTPGone if self._dispatcher.knows_every_run else web.HTTPServiceUnavailable
+        if not run.live:
             raise web.HTTPServiceUnavailable
-        flight = run.flights.by_key.get(claims["key"])
-        if not flight or (claimed and flight.claimed_by != request.headers.get(pod_layout.POD_HEADER, "")):
+        if not (view := run.live.view(claims["key"])):
             raise web.HTTPGone
-        if flight.ending:  # not on disk yet: if the operator stops now, the try goes on
-            raise web.HTTPServiceUnavailable
-        return run, run.flights, flight
+        return run.live, view
+
+    def _admit(self, request: web.Request) -> tuple[LiveTries, TryView]:
+        """Finds the try, which must be running in the pod that calls."""
+        live, view = self._find(request)
+        if (answer := try_state.answer(view.state, _pod_uid(request))) != "yes":
+            raise web.HTTPGone if answer == "never" else web.HTTPServiceUnavailable
+        return live, view
 
     async def _spec(self, request: web.Request) -> web.Response:
-        run, flights, flight = self._find(request, claimed=False)
-        item, namespace = flight.job.item, run.resource["metadata"]["namespace"]
-        refs: list[SecretRef] = []
+        live, view = self._find(request)
+        item, refs = view.job.item, list[SecretRef]()
         if isinstance(item, Attempt) and item.cell.harness:
             headers = [header for server in item.cell.environment.spec.mcp for header in server.headers]
             refs = keys_of(item.eval, item.cell) + [header.secret_ref for header in headers if header.secret_ref]
         try:
-            values = {ref: await self._services.secret(namespace, ref) for ref in refs}
+            secrets = {ref: await self._services.secret(live.launcher.namespace, ref) for ref in refs}
         except InfraError as error:
-            flights.abort(flight, Trouble(error.reason, str(error)).summary())
+            live.send(view.key, try_state.PodSeen(Trouble(error.reason, str(error))))
             raise web.HTTPServiceUnavailable from None
-        if not (pod_uid := request.headers.get(pod_layout.POD_HEADER)) or not await flights.claim(flight, pod_uid):
-            raise web.HTTPGone
-        return web.json_response(self._spec_of(flights, flight, values))
+        live.send(view.key, try_state.SpecAsked(_pod_uid(request)))
+        await live.written(view.key)
+        return web.json_response(self._spec_of(*self._admit(request), secrets))
 
-    def _spec_of(self, flights: Flights, flight: Flight, secrets: dict[SecretRef, str]) -> Spec:
+    def _spec_of(self, live: LiveTries, view: TryView, secrets: dict[SecretRef, str]) -> Spec:
         services = self._services
         access = specs.Access(
-            gateway=services.place.gateway,
+            gateway=services.cluster.gateway,
             prove_isolation=not services.settings.allow_unenforced_network_policy,
             extra_ca=services.extra_ca,
-            seal=lambda purpose, claims: services.sealer.seal(purpose, claims, flight.job.deadline),
+            seal=lambda purpose, claims: services.sealer.seal(purpose, claims, view.job.deadline),
             secret=lambda ref: secrets.get(ref, ""),
         )
-        spec = specs.spec_for(flight.job, flights.work, access)
-        flight.blobs = specs.blobs_of(spec)
-        return spec
+        return specs.spec_for(view.job, live.work, access)
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
-        _, flights, flight = self._find(request)
         blob, cache = request.match_info["blob"], self._services.volume.cache
-        if flight.blobs is None:
-            self._spec_of(flights, flight, {})
-        if blob not in (flight.blobs or ()):
+        if blob not in specs.blobs_of(self._spec_of(*self._admit(request), {})):
             raise web.HTTPForbidden(text="that blob is not in this attempt's spec")
         if not cache.use(blob):
             raise web.HTTPNotFound(
@@ -102,40 +102,65 @@ class AttemptApi:
         return web.FileResponse(cache.path(blob))
 
     async def _publish(self, request: web.Request) -> web.Response:
-        build = self._find(request)[2].job.item
+        build = self._admit(request)[1].job.item
         if not isinstance(build, Build):
             raise web.HTTPForbidden(text="only a setup pod publishes")
         volume = self._services.volume
         blob = await uploads.receive(request, volume, "made")
         if build.publish == "harness":
-            await volume.write(volume.cache.note, build.id, {"blob": blob})
+            await volume.write(partial(volume.cache.note, build.id, {"blob": blob}))
         return web.Response(text=blob)
 
     async def _progress(self, request: web.Request) -> web.Response:
-        self._find(request)
+        self._admit(request)
         progress = _parse(_PROGRESS, await request.read())
-        run, _, flight = self._find(request)
-        run.throttle.note(progress["throttled"] - flight.throttled, run.width, time.monotonic())
-        flight.take(progress)
-        run.wake()
-        return web.Response(text=str(len(flight.events)))
+        live, view = self._admit(request)
+        held = live.report(view.key, progress)
+        if (after := await live.written(view.key)) and after.state.failed_write:
+            raise web.HTTPServiceUnavailable  # its spend is not on disk, so it must report that again
+        return web.Response(text=str(held))
 
     async def _result(self, request: web.Request) -> web.Response:
-        self._find(request)
-        if (request.content_length or 0) < 1 << 20:
-            return await self._land(request, _parse(_RESULT, await request.read()))
-        async with self._few_large:
-            return await self._land(request, await asyncio.to_thread(_parse, _RESULT, await request.read()))
-
-    async def _land(self, request: web.Request, result: Result) -> web.Response:
-        run, flights, flight = self._find(request)
-        run.throttle.note(result["summary"].get("throttled", 0) - flight.throttled, run.width, time.monotonic())
-        await flights.land(flight, result["summary"], result["evidence"])
+        live, view = self._admit(request)
+        live.send(view.key, try_state.PostBegan())
+        try:
+            live.post(view.key, *await self._receive(request))
+        except OSError:
+            raise web.HTTPServiceUnavailable from None
+        finally:
+            live.send(view.key, try_state.PostBroke())  # which a try that has its result ignores
+        if await live.written(view.key):
+            raise web.HTTPServiceUnavailable  # the pod keeps its result until it is on disk
         return web.Response()
 
+    async def _receive(self, request: web.Request) -> tuple[Summary, list[ModelCall], IO[bytes]]:
+        scratch = partial(SpooledTemporaryFile, IN_MEMORY, dir=self._services.volume.cache.scratch)
 
-def _parse(shape: TypeAdapter[T], body: bytes) -> T:
+        def split(body: IO[bytes]) -> tuple[Summary, list[ModelCall], IO[bytes]]:
+            body.seek(0)
+            result, evidence = _parse(_RESULT, io.TextIOWrapper(body, "utf-8", "replace").read()), scratch()
+            for piece in files.json_pieces(result["evidence"]):
+                evidence.write(piece)
+            evidence.flush()
+            return result["summary"], result["evidence"]["calls"], evidence
+
+        with scratch() as body:
+            while chunk := await asyncio.wait_for(request.content.readany(), SILENCE):
+                body.write(chunk)
+                if body.tell() > LARGEST_RESULT:
+                    raise web.HTTPRequestEntityTooLarge(LARGEST_RESULT, body.tell())
+            if body.tell() <= IN_MEMORY:
+                return split(body)
+            async with self._one_large:
+                return await asyncio.to_thread(split, body)
+
+
+def _pod_uid(request: web.Request) -> str:
+    return request.headers.get(pod_layout.POD_HEADER, "")
+
+
+def _parse(shape: TypeAdapter[T], body: bytes | str) -> T:
     try:
         return shape.validate_python(json.loads(body))
-    except (ValidationError, ValueError) as error:
+    except ValueError as error:
         raise web.HTTPBadRequest(text=str(error)[:500]) from None

@@ -3,29 +3,34 @@
 import asyncio
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
+from typing import TypeVar
 
 from aiohttp import web
 
 from reeval_operator import __version__
 from reeval_operator.contracts.record import AttemptRecord, Record, overview_of
-from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.http import uploads
+from reeval_operator.controller.runs.live_transcript import NO_EVIDENCE
 from reeval_operator.controller.runs.run import Run
 from reeval_operator.controller.services import Services
-from reeval_operator.store.records import RunFolder
+from reeval_operator.store import files
+from reeval_operator.store.records import Damaged, RunFolder
 
+T = TypeVar("T")
 HEARTBEAT = 5.0
 ARRIVAL = 10.0  # how long a follower waits for a run that was just created
-_NAMESPACE = "/namespaces/{namespace:[a-z0-9-]+}"
+_NAMESPACE = "/namespaces/{namespace:[a-z0-9][a-z0-9-]*}"
 _RUN = _NAMESPACE + "/runs/{id:[0-9][0-9a-f-]*}"
 _BLOB = "/blobs/{blob:sha256:[0-9a-f]{64}}"
 
 
 class RecordsApi:
-    def __init__(self, services: Services, fleet: Fleet) -> None:
-        self._services, self._fleet, self._volume = services, fleet, services.volume
+    def __init__(self, services: Services, dispatcher: Dispatcher) -> None:
+        self._services, self._dispatcher, self._volume = services, dispatcher, services.volume
 
     def application(self) -> web.Application:
         application = web.Application()
@@ -45,93 +50,139 @@ class RecordsApi:
         return application
 
     def _live(self, request: web.Request) -> Run | None:
-        return self._fleet.by_record(request.match_info["namespace"], request.match_info["id"])
+        return self._dispatcher.by_record(request.match_info["namespace"], request.match_info["id"])
 
     def _folder(self, request: web.Request) -> RunFolder:
         return self._volume.records.folder(request.match_info["namespace"], request.match_info["id"])
 
     def _live_records(self, namespace: str) -> dict[str, Record]:
-        records = (run.publisher.record for run in self._fleet.runs.values())
-        return {record["id"]: record for record in records if record["namespace"] == namespace}
+        records = (run.publisher.record for run in self._dispatcher.runs.values() if run.namespace == namespace)
+        return {record["id"]: record for record in records}
+
+    def _report(self, loop: asyncio.AbstractEventLoop, folder: RunFolder, damaged: Damaged) -> dict[str, str]:
+        """Raises the alarm, from any thread, and returns what stands for the run in a list."""
+        alarm = self._dispatcher.alarms.file_is_damaged
+        loop.call_soon_threadsafe(alarm, folder.path.parent.name, folder.path.name, str(damaged))
+        return {"id": folder.path.name, "damaged": str(damaged)}
+
+    async def _read(self, request: web.Request, read: Callable[[RunFolder], T | None], what: str = "") -> T:
+        folder = self._folder(request)
+        try:
+            if found := await asyncio.to_thread(read, folder):
+                return found
+        except Damaged as damaged:
+            self._report(asyncio.get_running_loop(), folder, damaged)
+            raise web.HTTPUnprocessableEntity(text=str(damaged)) from None
+        raise web.HTTPNotFound(text=what or f"there is no record {folder.path.name}")
 
     async def _record(self, request: web.Request) -> Record:
-        if run := self._live(request):
-            return run.publisher.record
-        if record := await asyncio.to_thread(self._folder(request).record):
-            return record
-        raise web.HTTPNotFound(text=f"there is no record {request.match_info['id']}")
+        run = self._live(request)
+        return run.publisher.record if run else await self._read(request, RunFolder.record)
 
     async def _health(self, _: web.Request) -> web.Response:
-        disk, up = shutil.disk_usage(self._volume.root), self._services.gateway_up.is_set()
+        disk = shutil.disk_usage(self._volume.root)
         return web.json_response(
-            {"version": __version__, "freeBytes": disk.free, "totalBytes": disk.total, "gatewayUp": up}
+            {
+                "version": __version__,
+                "freeBytes": disk.free,
+                "totalBytes": disk.total,
+                "gatewayUp": self._services.gateway_up.is_set(),
+                "unreachable": self._dispatcher.alarms.unreachable,
+            }
         )
 
     async def _overviews(self, request: web.Request) -> web.Response:
-        namespace = request.match_info["namespace"]
-        live = {record_id: overview_of(record) for record_id, record in self._live_records(namespace).items()}
+        namespace, loop = request.match_info["namespace"], asyncio.get_running_loop()
+        found: dict[str, object] = {name: overview_of(one) for name, one in self._live_records(namespace).items()}
 
         def read() -> str:
-            stored = (folder.overview() for folder in self._volume.records.folders(namespace))
-            found = {overview["id"]: overview for overview in stored if overview} | live
-            return json.dumps([found[record_id] for record_id in sorted(found, reverse=True)])
+            for folder in self._volume.records.folders(namespace):
+                try:
+                    found[folder.path.name] = found.get(folder.path.name) or folder.overview()
+                except Damaged as damaged:
+                    found[folder.path.name] = self._report(loop, folder, damaged)
+            return json.dumps([found[name] for name in sorted(found, reverse=True) if found[name]])
 
         return web.json_response(text=await asyncio.to_thread(read))
 
     async def _records(self, request: web.Request) -> web.StreamResponse:
-        namespace = request.match_info["namespace"]
-        live = self._live_records(namespace)
+        """One line for each run of the namespace, or for each that an `id` in the query names."""
+        namespace, loop = request.match_info["namespace"], asyncio.get_running_loop()
+        live, wanted = self._live_records(namespace), set(request.query.getall("id", []))
 
-        def lines() -> Iterator[bytes | None]:
-            yield from (json.dumps(record).encode() for record in live.values())
-            yield from (
-                one.record_json() for one in self._volume.records.folders(namespace) if one.path.name not in live
-            )
+        def lines() -> Iterator[bytes]:
+            folders = {folder.path.name: folder for folder in self._volume.records.folders(namespace)}
+            for name in sorted((live.keys() | folders.keys()) & (wanted or live.keys() | folders.keys()), reverse=True):
+                try:
+                    yield from _line(live[name]) if name in live else _stored_line(folders[name])
+                except Damaged as damaged:
+                    yield from _line(self._report(loop, folders[name], damaged))
 
         return await _stream(request, lines())
 
-    async def _one_record(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._record(request))
+    async def _one_record(self, request: web.Request) -> web.StreamResponse:
+        if run := self._live(request):
+            return await _stream(request, _line(run.publisher.record))
+        await self._read(request, RunFolder.record_file)
+        return await _stream(request, _stored_line(self._folder(request)))
 
     async def _follow(self, request: web.Request) -> web.StreamResponse:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(ARRIVAL):
-                while not self._live(request) and "outcome" not in (self._folder(request).overview() or {}):
-                    await self._fleet.arrived.wait()
-        run = self._live(request)
-        record, sent = await self._record(request), 0
-        response = web.StreamResponse()
+        """A line for each change, with only the attempts that are new, and then the finished record."""
+        await self._await_arrival(request)
+        if not (run := self._live(request)):
+            stored = await self._read(request, RunFolder.overview)
+            return await self._one_record(request) if "outcome" in stored else web.Response()
+        response, sent = web.StreamResponse(), 0
         await response.prepare(request)
         with suppress(ConnectionError):
-            while run and run is self._live(request) and "outcome" not in record:
-                changed, record = run.publisher.changed, run.publisher.record
-                if "outcome" not in record:
-                    await response.write(json.dumps(record | {"attempts": record["attempts"][sent:]}).encode() + b"\n")
-                    sent = len(record["attempts"])
-                    while not await _set_within(changed, HEARTBEAT) and run is self._live(request):
-                        await response.write(b"\n")
-                    record = run.publisher.record
+            while "outcome" not in (record := run.publisher.record) and run is self._live(request):
+                changed = run.publisher.changed
+                await _send(response, _line(record | {"attempts": record["attempts"][sent:]}))
+                sent = len(record["attempts"])
+                while not await _set_within(changed, HEARTBEAT) and run is self._live(request):
+                    await response.write(b"\n")
             if "outcome" in record:
-                await response.write(json.dumps(record).encode() + b"\n")
+                await _send(response, _line(record))
         return response
+
+    async def _await_arrival(self, request: web.Request) -> None:
+        names = request.match_info["namespace"], request.match_info["id"]
+        with suppress(TimeoutError, Damaged):
+            async with asyncio.timeout(ARRIVAL):
+                while not self._live(request) and not self._dispatcher.has_finished(*names):
+                    if "outcome" in (self._folder(request).overview() or {}):
+                        return
+                    await self._dispatcher.arrived.wait()
 
     async def _evidence(self, request: web.Request) -> web.Response:
         wanted, run = request.match_info["attempt"], self._live(request)
-        if run and run.flights:
-            for flight in run.flights.by_key.values():
-                if flight.job.item.id == wanted:
-                    return web.json_response(flight.evidence())
-            attempt = run.flights.schedule.ledger.ended.get(wanted)
+        if run and run.live:
+            if so_far := run.live.evidence_so_far(wanted):
+                return web.json_response(body=so_far)
+            attempt = run.live.tries.results.ended.get(wanted)
         else:
             attempt = next((one for one in (await self._record(request))["attempts"] if one["id"] == wanted), None)
-        if attempt and (evidence := await asyncio.to_thread(_evidence_of, self._folder(request), attempt)):
-            return web.json_response(body=evidence)
-        raise web.HTTPNotFound(text="that attempt has no evidence")
+
+        def read(folder: RunFolder) -> bytes | None:
+            return b"".join(files.json_pieces(found)) if attempt and (found := _evidence_of(folder, attempt)) else None
+
+        return web.json_response(body=await self._read(request, read, "that attempt has no evidence"))
 
     async def _all_evidence(self, request: web.Request) -> web.StreamResponse:
         folder, attempts = self._folder(request), (await self._record(request))["attempts"]
-        found = ((attempt["id"].encode(), _evidence_of(folder, attempt)) for attempt in attempts)
-        return await _stream(request, (evidence and b'["%s",%s]' % (name, evidence) for name, evidence in found))
+        loop = asyncio.get_running_loop()
+
+        def lines() -> Iterator[bytes]:
+            for attempt in attempts:
+                try:
+                    evidence = _evidence_of(folder, attempt)
+                except Damaged as damaged:
+                    self._report(loop, folder, damaged)
+                    evidence = NO_EVIDENCE | {"transcript": [{"type": "error", "text": str(damaged)}]}
+                if evidence:
+                    yield from chain([b'["%s",' % attempt["id"].encode()], files.json_pieces(evidence), [b"]\n"])
+
+        return await _stream(request, lines())
 
     async def _has_blob(self, request: web.Request) -> web.Response:
         return web.Response(status=200 if self._volume.cache.use(request.match_info["blob"]) else 404)
@@ -142,15 +193,26 @@ class RecordsApi:
         return web.Response()
 
 
-def _evidence_of(folder: RunFolder, attempt: AttemptRecord) -> bytes | None:
-    """With the log of the setup pod that worked for it."""
-    own = folder.evidence(attempt["id"], attempt["tries"])
-    build, _, number = attempt.get("setupBy", "").partition(".")
-    shared = folder.evidence(build, int(number)) if build else None
-    if not own or not shared:
-        return own or shared
-    mine, setup = json.loads(own), json.loads(shared)
-    return json.dumps(mine | {"setupLog": setup["setupLog"], "hosts": setup["hosts"] + mine["hosts"]}).encode()
+def _evidence_of(folder: RunFolder, attempt: AttemptRecord) -> Mapping[str, object] | None:
+    """With the log of the setup pod that worked for it, and the whole of any message that the record shortened."""
+    key = f"{attempt['id']}.{attempt['tries']}"
+    own, setup = folder.evidence(key), folder.evidence(attempt["setupBy"]) if "setupBy" in attempt else None
+    if own and setup:
+        own |= {"setupLog": setup["setupLog"], "hosts": setup["hosts"] + own["hosts"]}
+    if own and attempt.get("shortened") and (whole := folder.result(key)):
+        own |= {"message": whole["summary"]["message"], "checks": whole["summary"].get("checks", [])}
+    return own or setup
+
+
+def _line(document: Mapping[str, object]) -> Iterator[bytes]:
+    return chain(files.json_pieces(document), [b"\n"])
+
+
+def _stored_line(folder: RunFolder) -> Iterator[bytes]:
+    if path := folder.record_file():
+        with path.open("rb") as file:
+            yield from (piece.replace(b"\n", b" ") for piece in files.pieces_of(file))
+        yield b"\n"
 
 
 async def _set_within(event: asyncio.Event, seconds: float) -> bool:
@@ -159,18 +221,25 @@ async def _set_within(event: asyncio.Event, seconds: float) -> bool:
     return event.is_set()
 
 
-async def _stream(request: web.Request, lines: Iterator[bytes | None]) -> web.StreamResponse:
+async def _stream(request: web.Request, pieces: Iterable[bytes]) -> web.StreamResponse:
+    response = web.StreamResponse()
+    await response.prepare(request)
+    with suppress(ConnectionError):
+        await _send(response, pieces)
+    return response
+
+
+async def _send(response: web.StreamResponse, pieces: Iterable[bytes]) -> None:
+    """The pieces are made in a thread, a megabyte at a time."""
+    rest = iter(pieces)
+
     def batch() -> bytearray:
         joined = bytearray()
-        for line in filter(None, lines):
-            joined += line + b"\n"
+        for piece in rest:
+            joined += piece
             if len(joined) > 1 << 20:
                 break
         return joined
 
-    response = web.StreamResponse()
-    await response.prepare(request)
-    with suppress(ConnectionError):
-        while data := await asyncio.to_thread(batch):
-            await response.write(data)
-    return response
+    while data := await asyncio.to_thread(batch):
+        await response.write(data)

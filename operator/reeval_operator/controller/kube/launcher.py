@@ -9,18 +9,22 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.controller.kube import pods, policies
 from reeval_operator.controller.kube.client import Object, Refused
 from reeval_operator.controller.kube.pod_diagnosis import Trouble
-from reeval_operator.controller.runs.try_state import Flight
 from reeval_operator.controller.services import Services
+from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.network import addresses
+from reeval_operator.plan.settings import RunSettings
+from reeval_operator.plan.specs import Job
 
 TOKEN_LIFETIME = 90 * 86400.0  # it opens nothing once its try has ended
 POLICIES_FRESH = 10.0
 
 
 class Launcher:
-    def __init__(self, services: Services, run: Object) -> None:
+    def __init__(self, services: Services, run: Object, frozen: RunSettings) -> None:
+        self.namespace: str = run["namespace"]
         self._services, self._run = services, run
-        self._kube = services.kube(run["namespace"])
+        self._settings = services.settings.with_frozen(frozen)
+        self._kube = services.kube(self.namespace)
         self._selector = f"{pod_layout.RUN_LABEL}={run['uid']}"
         self._few = asyncio.Semaphore(16)
         self._quota_queue, self._policy_lock = asyncio.Lock(), asyncio.Lock()
@@ -37,19 +41,19 @@ class Launcher:
     async def pod(self, key: str) -> Object | None:
         return await self._kube.get("pods", pods.pod_name(self._run, key))
 
-    async def launch(self, flight: Flight) -> Trouble | None:
-        """Returns once the pod exists, or with why it cannot."""
+    async def launch(self, key: str, job: Job, wanted: Callable[[], bool], waits: Callable[[Trouble], None]) -> None:
+        """Returns once the pod exists or is no longer wanted. Raises InfraError if it cannot be made."""
         services = self._services
-        token = services.sealer.seal("attempt", {"run": self._run["uid"], "key": flight.key}, TOKEN_LIFETIME)
-        pod = pods.manifest(self._run, flight.key, flight.job, token, services.settings, services.place)
+        token = services.sealer.seal("attempt", {"run": self._run["uid"], "key": key}, TOKEN_LIFETIME)
+        pod = pods.manifest(self._run, key, job, token, self._settings, services.cluster)
 
         def wait(reason: str) -> Callable[[str], None]:
-            return lambda message: flight.note(Trouble(reason, message, math.inf), time.monotonic())
+            return lambda message: waits(Trouble(reason, message, math.inf))
 
         async def create() -> bool:
             try:
                 async with self._few:
-                    if not flight.ending:
+                    if wanted():
                         await self._kube.create("pods", pod, wait("ApiUnavailable"))
             except Refused as refused:
                 if "exceeded quota" not in str(refused):
@@ -59,15 +63,15 @@ class Launcher:
             return True
 
         try:
-            if trouble := await self._fence(flight, pod["metadata"]["labels"]):
-                return trouble
+            await self._fence(job, pod["metadata"]["labels"])
             if not await create():
                 async with self._quota_queue:
                     while not await create():  # noqa: ASYNC110
                         await asyncio.sleep(0.5)
         except Refused as refused:
-            return Trouble("AdmissionRefused", f"the cluster refused the attempt's pod: {refused}")
-        return None
+            raise InfraError("AdmissionRefused", f"the cluster refused the attempt's pod: {refused}") from None
+        except Invalid as invalid:  # the chart's privateNetworks have narrowed since the plan was made
+            raise InfraError("AdmissionRefused", str(invalid)) from None
 
     async def remove(self, key: str, *, at_once: bool = False) -> None:
         """`at_once` only where nothing of the sandbox still runs: a pod that has left the API has left its policy."""
@@ -78,22 +82,25 @@ class Launcher:
         for policy in await self._kube.list("networkpolicies", labelSelector=self._selector):
             await self._kube.delete("networkpolicies", policy["metadata"]["name"])
 
-    async def _fence(self, flight: Flight, labels: dict[str, str]) -> Trouble | None:
+    async def _fence(self, job: Job, labels: dict[str, str]) -> None:
         """Makes the pod's own policy, if it needs one, and looks for another's that would let it out."""
-        settings, egress = self._services.settings, flight.job.prepared.egress
+        settings, egress = self._settings, job.prepared.egress
         async with self._policy_lock:
             if time.monotonic() - self._listed > POLICIES_FRESH:
                 self._policies, self._listed = await self._kube.list("networkpolicies"), time.monotonic()
             if own := labels.get(policies.EGRESS_LABEL):
                 metadata = pods.owned_by(self._run, own)
                 if all(policy["metadata"]["name"] != metadata["name"] for policy in self._policies):
-                    private, nameservers = addresses.parse(settings.private_networks), self._services.place.nameservers
+                    private, nameservers = (
+                        addresses.parse(settings.private_networks),
+                        self._services.cluster.nameservers,
+                    )
                     policy = policies.manifest(metadata, egress, private, nameservers)
                     await self._kube.create("networkpolicies", policy)
                     self._policies.append(policy)
         if settings.allow_unenforced_network_policy or not (other := policies.widening(self._policies, labels)):
-            return None
-        return Trouble(
+            return
+        raise InfraError(
             "NotIsolated",
             f"the NetworkPolicy {other} lets attempt pods out, so no agent was started. Make its podSelector leave "
             f"out {pod_layout.COMPONENT_LABEL}=attempt, or set the chart value allowUnenforcedNetworkPolicy",

@@ -1,8 +1,9 @@
-"""What a pod's status says about a try that has posted no result, and whose fault that is. Pure."""
+"""What a pod's status says about a try that has posted no result. Pure."""
 
 import re
 from typing import NamedTuple
 
+from reeval_operator.contracts import faults
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.kube.pods import SANDBOXES
@@ -11,34 +12,24 @@ from reeval_operator.durations import spell
 _NO_SUCH_IMAGE = re.compile(r"not found|manifest unknown|access denied|unauthorized|forbidden|no match for", re.I)
 _OWN_DISK = re.compile(r"usage of emptydir|ephemeral local storage usage exceeds|exceeded its local ephemeral", re.I)
 _CROWDED = re.compile(r"Insufficient|Too many pods")
-LAST_WORD = 8.0  # how long a supervisor gets to report a broken container itself
+REPORT_WAIT = 8.0  # how long a supervisor gets to report a broken container itself
 
 
 class Trouble(NamedTuple):
+    """A fault that the operator sees from outside the pod. Its reason has a row in contracts/faults.py."""
+
     reason: str
     message: str
-    patience: float = 0  # how long it may last before it ends the try
-    transient: bool = False
-    agents_fault: bool = False
+    may_last: float = 0  # seconds before it ends the try
     crowded: bool = False  # it may pass when another attempt ends
 
-    def summary(self) -> Summary:
-        if self.agents_fault:
-            return {"outcome": "fail", "message": self.message}
-        return {
-            "outcome": "infra-error",
-            "message": self.message,
-            "fault": {"reason": self.reason, "transient": self.transient},
-        }
+
+LOST = Trouble("PodLost", "the pod was deleted before it had a result")
+CUT_OFF = Trouble("PodLost", "the release's address or signing key changed while the pod ran")
 
 
-LOST = Trouble("PodLost", "the pod was deleted before it had a result", transient=True)
-ESTRANGED = Trouble("PodLost", "the release's address or signing key changed while the pod ran", transient=True)
-
-
-def read(pod: Object, *, began: bool, patience: float) -> Trouble | None:
-    """`began` is whether the steps have, and `patience` is the chart's schedulingPatience."""
-    return _disrupted(pod, began) or _broken(pod, began) or _stuck(pod, patience)
+def read(pod: Object, *, steps_began: bool, scheduling_patience: float) -> Trouble | None:
+    return _disrupted(pod) or _broken(pod, steps_began) or _stuck(pod, scheduling_patience)
 
 
 def image_id(pod: Object) -> str:
@@ -46,12 +37,12 @@ def image_id(pod: Object) -> str:
 
 
 def amend(summary: Summary, pod: Object, first_image_id: str | None) -> Summary:
-    """Adds to a posted result what only the pod's status shows."""
+    """Adds to a try's ending what only the pod's status shows."""
     now, first = (text.rpartition("@")[2] for text in (image_id(pod), first_image_id or ""))
-    if now and first and now != first:
+    if now and first and now != first and summary["outcome"] != "skipped":
         message = f"the sandbox image changed during the run, from {first} to {now}; pin it by its digest"
-        return summary | Trouble("ImageChanged", message).summary()
-    if summary["outcome"] != "pass" and (memory := _memory_note(pod)):
+        return summary | faults.summary("ImageChanged", message)
+    if summary["outcome"] != "pass" and (memory := _memory_note(pod)) and memory not in summary["message"]:
         return summary | {"message": f"{summary['message']}: {memory}"}
     return summary
 
@@ -61,7 +52,7 @@ def never_started(pod: Object, waited: float) -> Trouble:
         why = "it cannot reach the operator; check the network plugin, and policies on the operator's pod"
     else:
         why = "its containers were not made; the namespace's Events say why"
-    return Trouble("NeverStarted", f"the pod did not start in {spell(waited)}: {why}", transient=True)
+    return Trouble("NeverStarted", f"the pod did not start in {spell(waited)}: {why}")
 
 
 def _memory_note(pod: Object) -> str | None:
@@ -90,29 +81,29 @@ def _condition(pod: Object, kind: str) -> Object:
     return next((one for one in pod.get("status", {}).get("conditions", []) if one["type"] == kind), {})
 
 
-def _disrupted(pod: Object, began: bool) -> Trouble | None:
+def _disrupted(pod: Object) -> Trouble | None:
     status = pod.get("status", {})
     reason, said = status.get("reason", ""), status.get("message", "").strip()
     if reason == "Evicted" and _OWN_DISK.search(said):
-        return Trouble("DiskLimit", f"the sandbox hit its disk limit: {said}", agents_fault=began)
+        return Trouble("DiskLimit", f"the sandbox hit its disk limit: {said}")
     if reason == "DeadlineExceeded":
-        return Trouble(reason, "the pod passed its deadline without a result", transient=True)
+        return Trouble(reason, "the pod passed its deadline without a result")
     if status.get("phase") == "Failed" and reason:
-        return Trouble("PodLost", f"the node ended the pod ({reason}): {said}", transient=True)
+        return Trouble("PodLost", f"the node ended the pod ({reason}): {said}")
     if (disruption := _condition(pod, "DisruptionTarget")).get("status") == "True":
         why = disruption.get("message") or disruption.get("reason")
-        return Trouble("PodLost", f"the pod was evicted: {why}", transient=True)
+        return Trouble("PodLost", f"the pod was evicted: {why}")
     return LOST if "deletionTimestamp" in pod["metadata"] else None
 
 
-def _broken(pod: Object, began: bool) -> Trouble | None:
+def _broken(pod: Object, steps_began: bool) -> Trouble | None:
     memory = _memory_note(pod)
     if ended := _state(pod, "supervisor", "terminated"):
         if ended["exitCode"] == 0:  # its token was turned away
-            return ESTRANGED
+            return CUT_OFF
         if ended["exitCode"] in (137, 143, 255) and not memory:
             # The node says why only a moment after it has ended the containers.
-            return Trouble("PodLost", "the pod was stopped before it had a result", LAST_WORD, transient=True)
+            return Trouble("PodLost", "the pod was stopped before it had a result", REPORT_WAIT)
         return Trouble("SupervisorFailed", memory or f"the supervisor exited {ended['exitCode']}: {_words(ended)}")
     for name in SANDBOXES:
         ended = _state(pod, name, "terminated")
@@ -120,9 +111,9 @@ def _broken(pod: Object, began: bool) -> Trouble | None:
             return Trouble("ImageUnusable", f"the sandbox image does not start; it needs /bin/sh: {_words(ended)}")
         if ended:
             message = memory or f"the {name} container exited {ended['exitCode']} {_words(ended)}".strip()
-            return Trouble("SandboxBroken", message, LAST_WORD, agents_fault=began)
+            return Trouble("SandboxBroken", message, REPORT_WAIT)
     for name, container in _containers(pod).items():
-        if container.get("restartCount", 0) and not began:
+        if container.get("restartCount", 0) and not steps_began:
             ended = container.get("lastState", {}).get("terminated", {})
             how = f"{ended.get('reason')}, exit code {ended.get('exitCode')}"
             return Trouble("ServiceFailed", f"{name.replace('-', ' ', 1)} does not stay up ({how}); check its command")

@@ -59,7 +59,7 @@ def pod_name(run: Object, key: str) -> str:
     return str(owned_by(run, key)["name"])
 
 
-def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, place: Cluster) -> Object:
+def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, cluster: Cluster) -> Object:
     """`run` is the EvalRun's metadata, and `key` names the try."""
     sandbox, extra, uid = job.prepared.sandbox, settings.attempt_pods, settings.sandbox.uid
     sandboxes = SANDBOXES if job.separate_checks else SANDBOXES[:1]
@@ -78,14 +78,14 @@ def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, pl
         "terminationGracePeriodSeconds": 1,
         "activeDeadlineSeconds": min(int(job.deadline), 2**31 - 1),
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
-        "nodeSelector": ({ARCH_LABEL: place.arch} if built else {}) | (sandbox.node_selector or {}),
+        "nodeSelector": ({ARCH_LABEL: cluster.arch} if built else {}) | (sandbox.node_selector or {}),
         "tolerations": [toleration.to_json() for toleration in sandbox.tolerations],
         "imagePullSecrets": extra.image_pull_secrets + [secret.to_json() for secret in sandbox.image_pull_secrets],
         "runtimeClassName": sandbox.runtime_class_name,
         "priorityClassName": extra.priority_class_name,
         "initContainers": [_service(service, settings) for service in job.prepared.environment.spec.services],
         "containers": [
-            _supervisor(job, sandboxes, token, settings, place),
+            _supervisor(job, sandboxes, token, settings, cluster),
             *(_sandbox(name, job, settings) for name in sandboxes),
         ],
         "volumes": [
@@ -131,7 +131,7 @@ def _shared_memory(memory_limit: str | None) -> Object:
     return {"name": _SHM["name"], "emptyDir": volume}
 
 
-def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, place: Cluster) -> Object:
+def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, cluster: Cluster) -> Object:
     secrets = secret_variables(job.prepared, with_agent=isinstance(job.item, Attempt))
     mounts = _VOLUMES | {"scratch": pod_layout.SCRATCH} | {name: f"{pod_layout.CONTROLS}/{name}" for name in sandboxes}
     return {
@@ -140,7 +140,7 @@ def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Sett
         "imagePullPolicy": settings.image_pull_policy,
         "command": ["python3", "-S", "-c", "import reeval_operator.supervisor.__main__"],
         "env": [
-            {"name": "REEVAL_OPERATOR", "value": place.operator},
+            {"name": "REEVAL_OPERATOR", "value": cluster.operator},
             {"name": "REEVAL_TOKEN", "value": token},
             {"name": "REEVAL_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {"name": "REEVAL_PROVIDER_PATIENCE", "value": str(seconds(settings.provider_patience))},

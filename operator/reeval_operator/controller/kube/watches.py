@@ -1,6 +1,7 @@
-"""Feeds kopf's watches to the fleet. `on.event` writes nothing to the objects, and needs no finalizer."""
+"""Feeds kopf's watches to the dispatcher. `on.event` writes nothing to the objects, and needs no finalizer."""
 
 import asyncio
+import itertools
 import os
 import signal
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from typing import Any
 import kopf
 
 from reeval_operator.api.base import GROUP, VERSION
-from reeval_operator.controller.dispatcher import Fleet
+from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.kube import pods
 from reeval_operator.controller.prepare.environments import Environments
 
@@ -21,7 +22,7 @@ class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
         return {}
 
 
-async def watch(fleet: Fleet, environments: Mapping[str, Environments]) -> None:
+async def watch(dispatcher: Dispatcher, environments: Mapping[str, Environments]) -> None:
     """Returns only if kopf gives up."""
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True  # it would need cluster-wide rights
@@ -30,7 +31,8 @@ async def watch(fleet: Fleet, environments: Mapping[str, Environments]) -> None:
     settings.watching.label_selectors["pods"] = pods.SELECTOR
     settings.watching.server_timeout, settings.watching.client_timeout = 240, 270
     settings.watching.connect_timeout = 10
-    settings.networking.error_backoffs = [1.0] * 3600  # an hour's outage of the API server is no reason to stop
+    # For ever: kopf stops altogether when one watch gives up, as that of a deleted namespace would.
+    settings.networking.error_backoffs = itertools.repeat(2.0)
 
     @kopf.on.startup(registry=registry)
     async def stop_at_once(**_: Any) -> None:
@@ -43,11 +45,11 @@ async def watch(fleet: Fleet, environments: Mapping[str, Environments]) -> None:
 
     @kopf.on.event(GROUP, VERSION, "evalruns", registry=registry)
     async def on_run(event: Any, **_: Any) -> None:
-        fleet.see_run(event["object"], deleted=event["type"] == "DELETED")
+        dispatcher.see_run(event["object"], deleted=event["type"] == "DELETED")
 
     @kopf.on.event("v1", "pods", registry=registry)
     async def on_pod(event: Any, **_: Any) -> None:
-        fleet.see_pod(event["object"], deleted=event["type"] == "DELETED")
+        dispatcher.see_pod(event["object"], deleted=event["type"] == "DELETED")
 
     @kopf.on.event(GROUP, VERSION, "environments", registry=registry)
     async def on_environment(event: Any, **_: Any) -> None:

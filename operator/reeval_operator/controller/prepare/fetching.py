@@ -125,7 +125,7 @@ class Fetcher:
         await services.gateway_up.wait()
         token = services.sealer.seal("proxy", {"allow": None}, 12 * git.COMMAND_TIMEOUT)
         known_hosts = services.volume.root / f"known_hosts.{namespace}"
-        access = (services.place.gateway, token, known_hosts, services.extra_ca)
+        access = (services.cluster.gateway, token, known_hosts, services.extra_ca)
 
         def fetch() -> tuple[Pin, bool]:
             with git_access.environment(source, credential, *access) as env:

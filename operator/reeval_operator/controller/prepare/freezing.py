@@ -1,58 +1,81 @@
 """Freezes a run's plan: each name looked up once, each ref resolved once, each file pinned."""
 
-import asyncio
-import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.controller.kube import policies
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.prepare import inputs
 from reeval_operator.controller.prepare.fetching import Fetcher, count_lookup
+from reeval_operator.controller.runs.guard import Guard
+from reeval_operator.controller.runs.results import COUNTED
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
 from reeval_operator.plan import refusals, review, sources
-from reeval_operator.plan.frozen import Frozen
+from reeval_operator.plan.frozen import Frozen, default_versions
 from reeval_operator.plan.sources import Pin, Want
 from reeval_operator.plan.work import Work, keys_of
-from reeval_operator.store.records import RunFolder
+from reeval_operator.store.records import Damaged, RunFolder
 
+MOST_WARNINGS = 20
 _CHANGED = "the cache no longer holds what the plan froze, and the source has changed since; start a new run"
 
 
 class Freezer:
-    def __init__(self, services: Services, fetcher: Fetcher, namespace: str, say: inputs.Say) -> None:
-        self._services, self._fetcher, self._namespace, self._say = services, fetcher, namespace, say
+    def __init__(self, services: Services, fetcher: Fetcher, folder: RunFolder, guard: Guard, say: inputs.Say) -> None:
+        self._services, self._fetcher, self._folder, self._guard, self._say = services, fetcher, folder, guard, say
+        self._namespace = folder.path.parent.name
         self._lookups: Counter[str] = Counter()
         self._earlier: dict[str, Pin] = {}
 
-    async def freeze(self, given: Object, folder: RunFolder) -> Work:
+    async def thaw(self) -> Work | None:
+        """The plan that an earlier operator froze, if there is one."""
+        if not (stored := await self._guard.run("stored plan", self._folder.frozen)):
+            return None
+        if (frozen := self._with_settings(stored)) is not stored:
+            await self._services.volume.write(partial(self._folder.freeze, frozen))
+        return await self._guard.run("attempts", partial(Work, frozen))
+
+    async def freeze(self, given: Object) -> Work:
         """Stores the plan in the folder. Raises Invalid."""
         services = self._services
         spec = inputs.parse(EvalRunSpec, given, "EvalRun")
-        frozen = await (self._of_retry(spec, folder) if spec.retry_of else self._of_spec(spec))
+        frozen = self._with_settings(await (self._of_retry(spec) if spec.retry_of else self._of_spec(spec)))
         await self._pin_all(frozen)
         if not spec.retry_of:
-            await asyncio.to_thread(review.check, frozen.plan(), frozen.pins)
-        work = await asyncio.to_thread(work_of, frozen, services)
+            warnings = await self._guard.run("sources", lambda: review.check(frozen.plan(), frozen.pins))
+            frozen.warnings = [warning[:500] for warning in warnings[:MOST_WARNINGS]]
+        work = await self._guard.run("attempts", partial(Work, frozen))
         for build in work.builds.values():
             if build.publish == "harness":
                 known = services.volume.cache.recall(build.id)
                 count_lookup(self._lookups, hit=bool(known))
                 frozen.cached_builds |= {build.id: known["blob"]} if known else {}
         frozen.cache_hits, frozen.cache_misses = self._lookups["hit"], self._lookups["miss"]
-        await services.volume.write(folder.freeze, frozen)
+        await services.volume.write(partial(self._folder.freeze, frozen))
         return work
+
+    def _with_settings(self, frozen: Frozen) -> Frozen:
+        return frozen.with_settings(self._services.settings.to_freeze(), self._services.cluster.arch)
 
     async def _of_spec(self, spec: EvalRunSpec) -> Frozen:
         kube, image = self._services.kube(self._namespace), self._services.settings.sandbox.image
         evals = await inputs.evals_of(kube, spec, self._say)
         environments = await inputs.environments_of(kube, spec, evals, self._say)
-        return Frozen(spec=spec, evals=evals, environments=environments, image=image, began=time.time())
+        return Frozen(
+            spec=spec,
+            evals=evals,
+            environments=environments,
+            image=image,
+            began=self._services.clock(),
+            default_versions=default_versions(spec),
+        )
 
-    async def _of_retry(self, spec: EvalRunSpec, folder: RunFolder) -> Frozen:
+    async def _of_retry(self, spec: EvalRunSpec) -> Frozen:
         if extra := spec.to_json().keys() - {"retryOf", "concurrency", "suspend", "cancel", "ttlSecondsAfterFinished"}:
             raise Invalid(f"a retry runs the earlier plan, so it takes no {', '.join(sorted(extra))}")
         volume = self._services.volume
@@ -60,23 +83,17 @@ class Freezer:
             source = volume.records.folder(self._namespace, spec.retry_of or "")
         except ValueError:
             raise Invalid("`retryOf` takes a record's id, which is in the earlier run's status.record") from None
-        record, earlier = await asyncio.to_thread(lambda: (source.record(), source.frozen()))
-        if not record:
-            raise Invalid(f"there is no record {spec.retry_of}; `retryOf` takes the earlier run's status.record")
-        if not earlier or "outcome" not in record:
-            raise Invalid(
-                f"the run {spec.retry_of} has {'no plan to retry' if 'outcome' in record else 'not finished'}"
-            )
-        counted = [attempt["id"] for attempt in record["attempts"] if attempt["outcome"] in ("pass", "fail")]
-        await volume.write(folder.inherit, source, set(counted))
+        earlier, counted = await self._guard.run("earlier run", partial(_read_earlier, source))
+        await volume.write(partial(self._folder.inherit, source, set(counted)))
         self._earlier = earlier.pins
-        afresh = {"began": time.time(), "pins": {}, "missing_secrets": {}, "cached_builds": {}, "inherited": counted}
-        return earlier.model_copy(update=afresh)
+        afresh = {"pins": {}, "missing_secrets": {}, "cached_builds": {}, "inherited": counted}
+        # It takes today's settings, as a changed value of the chart is often what mends its infra errors.
+        return earlier.model_copy(update=afresh | {"began": self._services.clock(), "settings": None})
 
     async def _pin_all(self, frozen: Frozen) -> None:
         """Cases come first, because they decide the plan's size and what else it needs."""
         plan = frozen.plan()
-        await asyncio.to_thread(refusals.check, plan)
+        await self._guard.run("spec", partial(refusals.check, plan))
         private = addresses.parse(self._services.settings.private_networks)
         for egress in filter(None, (environment.spec.egress for environment in plan.environments)):
             policies.rules(egress, private, [])
@@ -107,5 +124,19 @@ class Freezer:
             frozen.pins[want.key] = {"error": f"{want.label}: {_CHANGED}"} if changed else pin
 
 
-def work_of(frozen: Frozen, services: Services) -> Work:
-    return Work(frozen, services.place.arch, services.settings.npm_registry)
+def _read_earlier(source: RunFolder) -> tuple[Frozen, list[str]]:
+    """The plan of a run to retry, and its attempts that passed or failed. Its record may be damaged or set aside."""
+    name = source.path.name
+    try:
+        frozen = source.frozen()
+    except Damaged as damaged:
+        raise Invalid(f"{damaged}, so the run cannot be retried; start a new one") from None
+    with suppress(Damaged):
+        if not (overview := source.overview()):
+            raise Invalid(f"there is no record {name}; `retryOf` takes the earlier run's status.record")
+        if "outcome" not in overview:
+            raise Invalid(f"the run {name} has not finished")
+    if not frozen:
+        raise Invalid(f"the run {name} has no plan to retry")
+    summaries = ((one["id"], one["summary"]) for one in source.tries())
+    return frozen, sorted(item for item, ended in summaries if ended["outcome"] in COUNTED and "published" not in ended)

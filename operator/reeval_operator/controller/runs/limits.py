@@ -1,4 +1,4 @@
-"""What model calls add up to, and whether a run has spent its budget. Pure."""
+"""What a try has spent, and whether a run has spent its budget. Pure."""
 
 from reeval_operator.api.base import seconds
 from reeval_operator.api.run import Budget
@@ -7,15 +7,37 @@ from reeval_operator.contracts.record import Usage
 from reeval_operator.verdict import usage
 
 
-def usage_of(calls: list[ModelCall]) -> Usage:
-    from reeval_operator.providers import pricing
+class Spend:
+    """The model calls of one try. Each report brings them all again, so only those that changed are priced."""
 
-    return {"tokens": usage.add_tokens(calls), "usd": pricing.usd(calls)}
+    def __init__(self) -> None:
+        self.calls: list[ModelCall] = []
+        self.total = usage.add([])
+        self._priced: list[Usage] = []
+
+    def update(self, calls: list[ModelCall]) -> bool:
+        """Returns whether they changed."""
+        if calls == self.calls:
+            return False
+        self._priced = [
+            self._priced[place] if self.calls[place : place + 1] == [call] else _usage_of(call)
+            for place, call in enumerate(calls)
+        ]
+        self.calls, self.total = calls, usage.add(self._priced)
+        return True
+
+    def of_agent(self) -> Usage:
+        return usage.add(used for call, used in zip(self.calls, self._priced, strict=True) if call["by"] == "agent")
 
 
-def overrun(budget: Budget | None, used: Usage, elapsed: float) -> str | None:
-    if budget is None:
-        return None
+def _usage_of(call: ModelCall) -> Usage:
+    from reeval_operator.providers import pricing  # its table is large, and many runs call no model
+
+    return {"tokens": usage.add_tokens([call]), "usd": pricing.usd([call])}
+
+
+def overrun(budget: Budget, used: Usage, elapsed: float) -> str | None:
+    """Why the run must stop, if it must."""
     if budget.tokens and usage.total(used["tokens"]) >= budget.tokens:
         return f"the run spent budget.tokens ({budget.tokens})"
     if budget.usd and used["usd"] is None:

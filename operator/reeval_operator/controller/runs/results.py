@@ -2,18 +2,22 @@
 
 from collections import Counter
 
+from reeval_operator.api.evals import Judge
+from reeval_operator.contracts import faults
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.contracts.record import AttemptRecord, Try
 from reeval_operator.plan.cells import Attempt, Eval
 from reeval_operator.plan.work import Build, Work
+from reeval_operator.store import shortening
 from reeval_operator.verdict import usage
 
 MOST_TRIES = 25  # with those that spend no retry
+COUNTED = ("pass", "fail")
 # An `auto` snapshot that cannot be kept is declined, and each attempt runs its own setup.
 _CANNOT_KEEP = ("PackFailed", "OperatorRefused")
 
 
-class Ledger:
+class Results:
     def __init__(self, work: Work) -> None:
         self.work = work
         self.items: dict[str, Attempt | Build] = {**work.builds, **{one.id: one for one in work.attempts}}
@@ -23,10 +27,12 @@ class Ledger:
         self.built: dict[str, Summary] = {}
         self.published = dict(work.frozen.cached_builds)
         self.tries: Counter[str] = Counter()
-        self.image_ids: dict[str, str] = {}  # the first seen, by image
+        self.image_ids: dict[str, str] = {}  # the one that counts, by image
+        self.proven_judges: list[Judge] = []
         self.seconds: Counter[str] = Counter()
         self.used = usage.add([])
         self.charged = usage.add([])  # to the budget: without what a retry took over
+        self.estimated = False  # whether any of those tokens are
         self._inherited = set(work.frozen.inherited)
         self._retries: Counter[str] = Counter()
 
@@ -34,29 +40,21 @@ class Ledger:
         return item.id in self.ended or item.id in self.built or item.id in self.published
 
     def enter(self, one: Try) -> bool:
-        """Whether that was the item's last try."""
-        item, summary = self.items[one["id"]], one["summary"]
-        self.tries[item.id] = one["number"]
+        """Adds a try that has ended, and returns whether it ends its attempt or build too."""
+        item, summary = self.items.get(one["id"]), one["summary"]
+        self.tries[one["id"]] = one["number"]
         self.seconds.update(summary.get("seconds", {}))
+        self.estimated |= one.get("estimated", False)
         if "total" in one:
             self.used = usage.add([self.used, one["total"]])
-            self.charged = self.charged if item.id in self._inherited else usage.add([self.charged, one["total"]])
-        if self._earns_another(one):
+            self.charged = self.charged if one["id"] in self._inherited else usage.add([self.charged, one["total"]])
+        # Another version of the operator may have named a build differently. It is then made again.
+        if item is None or self.is_over(item) or self._earns_another(one):
             return False
         if isinstance(item, Build):
             self._end_build(item, summary)
-            return True
-        record = self.end(item, summary)
-        if agent := one.get("agent"):
-            record["tokens"] = agent["tokens"]
-            if agent["usd"] is not None:
-                record["usd"] = agent["usd"]
-        if "imageID" in one:
-            record["imageID"] = one["imageID"]
-            self.image_ids.setdefault(self.work.prepared[item.cell.environment.name].image, one["imageID"])
-        snapshot = self.work.snapshot_of(item.cell.environment)
-        if snapshot and snapshot.id in self.published and item.id not in self._inherited:
-            self.credit_setup(record, snapshot)
+        else:
+            self._end_attempt(item, one)
         return True
 
     def end(self, attempt: Attempt, summary: Summary) -> AttemptRecord:
@@ -78,12 +76,32 @@ class Ledger:
         record["setup"] = self.built[build.id].get("setup", [])
         record["setupBy"] = f"{build.id}.{self.tries[build.id]}"
 
+    def note_judge_answered(self, eval_: Eval) -> None:
+        if eval_.judge and eval_.judge not in self.proven_judges:
+            self.proven_judges.append(eval_.judge)
+
     def _earns_another(self, one: Try) -> bool:
         fault = one["summary"].get("fault")
         if not fault or not fault["transient"] or one["number"] >= MOST_TRIES:
             return False
-        self._retries[one["id"]] += fault["reason"] != "GatewayUnavailable"
+        self._retries[one["id"]] += faults.rule(fault["reason"]).replaced != "freely"
         return self._retries[one["id"]] <= self.work.frozen.spec.retries
+
+    def _end_attempt(self, attempt: Attempt, one: Try) -> None:
+        record = self.end(attempt, one["summary"])
+        if agent := one.get("agent"):
+            record["tokens"] = agent["tokens"]
+            if agent["usd"] is not None:
+                record["usd"] = agent["usd"]
+        if one.get("estimated"):
+            record["estimated"] = True
+        if "imageID" in one:
+            record["imageID"] = one["imageID"]
+            if record["outcome"] in COUNTED and (prepared := self.work.prepared.get(attempt.cell.environment.name)):
+                self.image_ids.setdefault(prepared.image, one["imageID"])
+        snapshot = self.work.snapshot_of(attempt.cell.environment)
+        if snapshot and snapshot.id in self.published and attempt.id not in self._inherited:
+            self.credit_setup(record, snapshot)
 
     def _end_build(self, build: Build, summary: Summary) -> None:
         if build.publish == "auto" and "fault" in summary and summary["fault"]["reason"] in _CANNOT_KEEP:
@@ -91,3 +109,8 @@ class Ledger:
         self.built[build.id] = summary
         if blob := summary.get("published"):
             self.published[build.id] = blob
+
+
+def as_held(one: Try, work: Work) -> Try:
+    """A try as the operator holds it in memory and in the record."""
+    return one | {"summary": shortening.shorten(one["summary"], len(work.attempts))}

@@ -2,50 +2,53 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from reeval_operator.contracts.attempt import Summary
-from reeval_operator.contracts.record import Record, RunOutcome
+from reeval_operator.contracts.record import SUSPENDED, Record
 from reeval_operator.controller import volume
 from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.kube.launcher import Launcher
 from reeval_operator.controller.prepare import freezing
 from reeval_operator.controller.prepare.fetching import Fetcher
-from reeval_operator.controller.runs import limits
-from reeval_operator.controller.runs.schedule import DECIDED
-from reeval_operator.controller.runs.throttle import Throttle
-from reeval_operator.controller.runs.tries import Flights
+from reeval_operator.controller.runs.guard import Guard, SetAside
+from reeval_operator.controller.runs.live_tries import LiveTries
+from reeval_operator.controller.runs.tries import Stop
 from reeval_operator.controller.services import Services
-from reeval_operator.controller.status import record_builder
+from reeval_operator.controller.status import alarms, record_builder
 from reeval_operator.controller.status.publisher import Publisher
 from reeval_operator.errors import Invalid
-from reeval_operator.plan.cells import Attempt
+from reeval_operator.plan.frozen import blobs_in
 from reeval_operator.plan.work import Work
-from reeval_operator.verdict import usage
+from reeval_operator.store.records import Damaged
 
+MOST_CRASHES = 3  # after each but the last, the run is built again from the volume
+WRITES_AFTER_CANCEL = 60.0  # how long a cancelled run still waits for a volume that refuses its results
 log = logging.getLogger(__name__)
 
 
 class Run:
     def __init__(self, services: Services, fetcher: Fetcher, resource: Object, dispatch: Callable[[], None]) -> None:
         self.resource = resource
+        self.namespace: str = resource["metadata"]["namespace"]
         self.deleted = False
-        self.flights: Flights | None = None  # set once it is ready for its pods' calls
-        self.throttle = Throttle()
+        self.live: LiveTries | None = None  # set while it takes its pods' calls
         self.publisher = Publisher(services, resource, self._look)
         self.others_run = False
         self.held_back = False  # by the release's limit
         self._services, self._fetcher, self._dispatch = services, fetcher, dispatch
-        self._folder = services.volume.records.folder(resource["metadata"]["namespace"], self.publisher.record["id"])
+        self._folder = services.volume.records.folder(self.namespace, self.publisher.record["id"])
+        self._guard = Guard(self._folder, services.suspects)
         self._woken = asyncio.Event()
-        self._preparing: tuple[str, str] | None = None
-        self._reporter: record_builder.Reporter | None = None
-        self._stop: tuple[RunOutcome, str] | None = None
+        self._preparing: tuple[str, str] | None = None  # what it waits for before it has a plan
+        self._builder: record_builder.RecordBuilder | None = None
+        self._cancelled_at: float | None = None
+        self._blobs: set[str] = set()  # of its plan
 
     @property
     def width(self) -> int:
-        return len(self.flights.by_key) if self.flights else 0
+        return len(self.live.tries.open) if self.live else 0
 
     def wake(self) -> None:
         self._woken.set()
@@ -53,81 +56,125 @@ class Run:
     def update(self, resource: Object) -> None:
         if resource["metadata"]["generation"] > self.resource["metadata"]["generation"]:
             self.resource = self.publisher.resource = resource
-            self.wake()
 
     def has_room(self) -> bool:
-        if not self.flights or self._stopped() or self._asks("suspend") or self.flights.launcher.waits_for_quota:
+        live = self.live
+        if not live or live.crash or self._cancelled() or self._asks("suspend") or live.launcher.waits_for_quota:
             return False
-        return self.width < self.throttle.limit(self._concurrency(), time.monotonic())
+        return self.width < live.tries.width(self._concurrency(live))
 
-    async def live(self) -> Record:
-        record = await asyncio.to_thread(self._folder.record)
-        write = self._services.volume.write
+    def start_next(self) -> bool:
+        assert self.live
+        try:
+            return self.live.tries.start_next()
+        except Exception as error:  # the dispatcher serves every run, so it must not fall with one
+            self.live.crash = error
+            self.wake()
+            return False
+
+    def blobs(self) -> set[str]:
+        """What the cache must keep for it. Before it has a plan, that is what its spec names."""
+        published = self.live.tries.results.published.values() if self.live else ()
+        return {*(self._blobs or blobs_in(self.resource.get("spec"))), *published}
+
+    async def run_to_end(self) -> Record:
         reports = self._services.spawn(self.publisher.keep_reporting())
         try:
-            if not record:  # so that the run has a record even if it is deleted while the operator is down
-                await write(self._folder.create)
-                await write(self._folder.save, self.publisher.record)
-            if not record or "outcome" not in record:
-                record = await self._to_the_end() | {"finishedAt": record_builder.timestamp()}
-                await write(self._folder.save, record)
+            record, set_aside = await self._finish_or_set_aside()
         finally:
             reports.cancel()
-        await self.publisher.finish(record, exists=not self.deleted)
+        await self.publisher.finish(record, exists=not self.deleted, set_aside=set_aside)
         return record
 
-    async def _to_the_end(self) -> Record:
+    async def _finish_or_set_aside(self) -> tuple[Record, bool]:
         blank = self.publisher.record
+        for _ in range(MOST_CRASHES):
+            try:
+                return await self._finish(blank), False
+            except (SetAside, Damaged) as error:
+                why = str(error)
+                break
+            except Exception as error:
+                log.exception("the run %s crashed", blank["id"])
+                why = f"the operator failed on it {MOST_CRASHES} times, the last with {error!r}"
+                await self._let_go()
+                await asyncio.sleep(1)
+        await self._let_go()
+        alarms.count("run")
+        message = f"the run was set aside: {why}. Results that were stored are kept for `reeval retry`"
+        record = blank | {"outcome": "infra-error", "message": message, "finishedAt": self._timestamp()}
+        with suppress(OSError):
+            await self._services.volume.write_once(partial(self._folder.save, record), repair=self._folder.create)
+        return record, True
+
+    async def _let_go(self) -> None:
+        live, self.live, self._builder = self.live, None, None
+        if live:
+            await live.close()
+
+    async def _finish(self, blank: Record) -> Record:
+        write = self._services.volume.write
+        try:
+            stored = await asyncio.to_thread(self._folder.record)
+        except Damaged:
+            stored = None  # it is worked out again from the plan and the tries
+        if stored and "outcome" in stored:
+            return stored
+        await write(self._folder.create)
+        if not stored:  # so that the run has a record even if it is deleted while the operator is down
+            await write(partial(self._folder.save, blank))
+        record = await self._work_through(blank) | {"finishedAt": self._timestamp()}
+        await write(partial(self._folder.save, record))
+        return record
+
+    async def _work_through(self, blank: Record) -> Record:
         try:
             work = await self._prepare()
         except Invalid as invalid:
             return blank | {"outcome": "invalid", "message": str(invalid)}
-        except Exception as error:
-            log.exception("the run %s could not be prepared", blank["id"])
-            return blank | {"outcome": "infra-error", "message": f"the operator could not prepare the run: {error!r}"}
-        if work:
-            flights = Flights(self._services, self.resource["metadata"], work, self._folder, self.wake)
-            await flights.load()
-            self.flights, self._reporter = flights, record_builder.Reporter(flights.schedule.ledger)
-            await self._fly(flights)
-        outcome, message = self._stop or (None, "")
-        if not self._reporter:
-            return blank | {"outcome": "cancelled", "message": message}
-        return await asyncio.to_thread(self._reporter.final, blank, outcome) | {"message": message}
+        if not work:
+            return blank | {"outcome": "cancelled", "message": self._cancelled() or ""}
+        self._blobs = blobs_in([work.frozen.pins, work.frozen.cached_builds])
+        self.publisher.warnings = work.frozen.warnings
+        launcher = Launcher(self._services, self.resource["metadata"], work.settings)
+        live = LiveTries(self._services, launcher, work, self._folder, self.wake)
+        await live.load(partial(self._guard.run, "results"))
+        self.live, self._builder = live, record_builder.RecordBuilder(live.tries.results)
+        stop = await self._run_tries(live)
+        self._services.spawn(launcher.remove_policies())
+        record = await self._guard.run("verdict", partial(self._builder.final, blank, stop and stop.outcome))
+        return record | {"message": stop.message if stop else ""}
 
     async def _prepare(self) -> Work | None:
         """None if it is cancelled first."""
-        if frozen := await asyncio.to_thread(self._folder.frozen):
-            return await asyncio.to_thread(freezing.work_of, frozen, self._services)
-        while self._asks("suspend") and not self._stopped():
+        freezer = freezing.Freezer(self._services, self._fetcher, self._folder, self._guard, self._say)
+        if work := await freezer.thaw():
+            return work
+        while self._asks("suspend") and not self._cancelled():
             await self._pause()
-        if self._stopped():
+        if self._cancelled():
             return None
-        freezer = freezing.Freezer(self._services, self._fetcher, self.resource["metadata"]["namespace"], self._say)
-        task = asyncio.create_task(freezer.freeze(self.resource.get("spec", {}), self._folder))
+        task = asyncio.create_task(freezer.freeze(self.resource.get("spec", {})))
         task.add_done_callback(lambda _: self.wake())
-        while not task.done() and not self._stopped():
+        while not task.done() and not self._cancelled():
             await self._pause()
         self._preparing = None
         return None if task.cancel() else task.result()
 
-    async def _fly(self, flights: Flights) -> None:
-        schedule = flights.schedule
-        while len(schedule.ledger.ended) < len(flights.work.attempts) or flights.by_key:
-            stop = self._stopped()
-            skipped: Summary = {"outcome": "skipped", "message": stop[1]} if stop else DECIDED
-            if stop:
-                schedule.skip_the_rest(skipped)
-            for flight in flights.by_key.values() if stop or schedule.decided else ():
-                if stop or (isinstance(item := flight.job.item, Attempt) and item.eval in schedule.decided):
-                    flights.abort(flight, skipped)
-            flights.end_the_overdue(others_run=self.others_run)
+    async def _run_tries(self, live: LiveTries) -> Stop | None:
+        """Returns what cut the run short, if anything did."""
+        tries = live.tries
+        while True:
+            if live.crash:
+                raise live.crash
+            tries.tick(self._cancelled(), others_run=self.others_run)
+            if tries.is_over:
+                return tries.stop if tries.results.outcomes["skipped"] else None
+            overdue = self._cancelled_at and self._services.clock() - self._cancelled_at > WRITES_AFTER_CANCEL
+            if overdue and (error := self._write_error(live)):
+                raise SetAside(f"{self._cancelled()}, and {error}")
             self._dispatch()
-            if flights.by_key or schedule.queued:
-                await self._pause()
-        if not schedule.ledger.outcomes["skipped"]:
-            self._stop = None
-        self._services.spawn(flights.launcher.remove_policies())
+            await self._pause()
 
     async def _pause(self) -> None:
         with suppress(TimeoutError):
@@ -141,45 +188,48 @@ class Run:
     def _asks(self, field: str) -> bool:
         return bool(self.resource.get("spec", {}).get(field))
 
-    def _concurrency(self) -> int:
-        assert self.flights
-        return int(self.resource["spec"].get("concurrency", self.flights.work.frozen.spec.concurrency))
+    def _concurrency(self, live: LiveTries) -> int:
+        return int(self.resource["spec"].get("concurrency", live.work.frozen.spec.concurrency))
 
-    def _stopped(self) -> tuple[RunOutcome, str] | None:
-        """Once it has, for good."""
-        if not self._stop and (self.deleted or self._asks("cancel")):
-            self._stop = ("cancelled", f"the run was {'deleted' if self.deleted else 'cancelled'}")
-        if not self._stop and self.flights and (frozen := self.flights.work.frozen).spec.budget:
-            used = usage.add(
-                [self.flights.schedule.ledger.charged, *(one.used for one in self.flights.by_key.values())]
-            )
-            if overrun := limits.overrun(frozen.spec.budget, used, time.time() - frozen.began):
-                self._stop = ("incomplete", overrun)
-        return self._stop
+    def _timestamp(self) -> str:
+        return record_builder.timestamp(self._services.clock())
+
+    def _cancelled(self) -> str | None:
+        """Says how the run was cancelled, if it was. A cancel cannot be taken back."""
+        if self._cancelled_at is None and (self.deleted or self._asks("cancel")):
+            self._cancelled_at = self._services.clock()
+        return None if self._cancelled_at is None else f"the run was {'deleted' if self.deleted else 'cancelled'}"
+
+    @staticmethod
+    def _write_error(live: LiveTries) -> str | None:
+        return next((failed.error for one in live.tries.open.values() if (failed := one.state.failed_write)), None)
 
     def _waiting(self) -> tuple[str, str] | None:
+        """Why the run waits, if it does: a reason in one word, and a message."""
+        services, live = self._services, self.live
         if self._asks("suspend"):
-            return "Suspended", "the run is suspended; set spec.suspend to false"
-        if self._services.volume.stalled:
+            return "Suspended", SUSPENDED
+        if services.volume.is_full:
             return "VolumeFull", volume.FULL
-        if not self._services.gateway_up.is_set():
+        if live and (error := self._write_error(live)):
+            return "WriteFailed", error
+        if not services.gateway_up.is_set():
             return "GatewayDown", "nothing starts while the gateway is down"
-        if not self.flights:
+        if not live:
             return self._preparing
-        if trouble := next(filter(None, (flight.trouble for flight in self.flights.by_key.values())), None):
+        if trouble := next(filter(None, (one.state.trouble for one in live.tries.open.values())), None):
             return trouble.reason, trouble.message
-        if (limit := self.throttle.limit(self._concurrency(), time.monotonic())) < self._concurrency():
-            return "Throttled", f"the provider answers 429, so the run is held to {limit} at once"
-        if self.held_back and self.flights.schedule.queued:
-            return "ReleaseFull", f"all runs share the chart's maxAttempts ({self._services.settings.max_attempts})"
+        if 0 < (width := live.tries.width(self._concurrency(live))) < self._concurrency(live):
+            return "Throttled", f"the provider answers 429, so the run is held to {width} at once"
+        if self.held_back and live.tries.schedule.queued:
+            return "ReleaseFull", f"all runs share the chart's maxAttempts ({services.settings.max_attempts})"
         return None
 
     async def _look(self, record: Record) -> tuple[Record, str | None]:
         """The record as it stands, and why the run waits."""
-        if self.flights and self._reporter:
-            verdicts = await asyncio.to_thread(self._reporter.verdicts, self._stop[0] if self._stop else None)
-            flights, now = self.flights.by_key.values(), time.monotonic()
-            running = [shown for flight in flights if (shown := flight.as_running(now))]
-            record = self._reporter.so_far(record, running, (flight.used for flight in flights)) | {"evals": verdicts}
+        if (live := self.live) and (builder := self._builder):
+            if not live.tries.stop:  # the final verdict is moments away, and this one would only slow it
+                record = record | {"evals": await asyncio.to_thread(builder.verdicts, None)}
+            record = builder.so_far(record, live.tries.running(), live.tries.in_flight())
         reason, message = self._waiting() or (None, "")
         return record | {"message": message}, reason

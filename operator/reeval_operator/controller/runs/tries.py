@@ -1,139 +1,200 @@
-"""The tries of one run that are under way: each is started once, and ended once, on disk first."""
+"""The tries of one run: it starts them, passes events to each one's state machine, and enters those that end.
 
-import asyncio
-import time
-from collections.abc import Callable
+It does no I/O. Actions go to `perform`, whose outcomes come back as events, and the clock is passed in.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from reeval_operator.api.base import seconds
-from reeval_operator.contracts.attempt import Evidence, Summary
-from reeval_operator.contracts.record import Try
-from reeval_operator.controller import metrics
-from reeval_operator.controller.kube import pod_diagnosis, pods
+from reeval_operator.contracts.attempt import ModelCall, Phase, Progress, Summary
+from reeval_operator.contracts.record import RunningAttempt, RunOutcome, Try, Usage
+from reeval_operator.controller.kube import pod_diagnosis
 from reeval_operator.controller.kube.client import Object
-from reeval_operator.controller.kube.launcher import Launcher
-from reeval_operator.controller.runs import limits
-from reeval_operator.controller.runs.schedule import Schedule
-from reeval_operator.controller.runs.try_state import Flight
-from reeval_operator.controller.services import Services
+from reeval_operator.controller.runs import limits, try_state
+from reeval_operator.controller.runs.results import COUNTED, as_held
+from reeval_operator.controller.runs.schedule import DECIDED, Schedule
+from reeval_operator.controller.runs.throttle import Throttle
+from reeval_operator.controller.runs.try_state import Action, Event, State
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, Work
-from reeval_operator.store.records import RunFolder
 from reeval_operator.verdict import usage
 
 LONGEST_START = 600.0  # or the chart's schedulingPatience, if that is longer
+Clock = Callable[[], float]
 
 
-class Flights:
-    def __init__(
-        self, services: Services, run: Object, work: Work, folder: RunFolder, wake: Callable[[], None]
-    ) -> None:
+class Stop(NamedTuple):
+    outcome: RunOutcome
+    message: str
+
+
+class Found(NamedTuple):
+    """What an earlier operator left of a run. All but `ended` is by the key of a try."""
+
+    ended: list[Try]
+    claims: Mapping[str, str]
+    calls: Callable[[str], list[ModelCall]]
+    pods: Mapping[str, Object]
+
+
+@dataclass(eq=False)
+class OpenTry:
+    job: specs.Job
+    number: int
+    state: State
+    pod: Object = field(default_factory=dict)  # as last seen
+    phase: Phase = "pending"
+    spend: limits.Spend = field(default_factory=limits.Spend)
+    throttled: int = 0
+    result: Try | None = None  # set once its ending is decided
+
+    @property
+    def key(self) -> str:
+        return f"{self.job.item.id}.{self.number}"
+
+
+class Tries:
+    def __init__(self, work: Work, found: Found, clock: Clock, perform: Callable[[OpenTry, Action], None]) -> None:
+        """Picks up from what was found. It performs nothing yet, so it may be built in a thread."""
         self.work = work
-        self.launcher = Launcher(services, run)
-        self.by_key: dict[str, Flight] = {}
-        self._services, self._folder, self._wake = services, folder, wake
-        self._patience = seconds(services.settings.scheduling_patience)
+        self.open: dict[str, OpenTry] = {}
+        self.stop: Stop | None = None
+        self._clock, self._perform = clock, perform
+        self._throttle = Throttle()
+        self._patience = seconds(work.settings.scheduling_patience)
+        ended = {f"{one['id']}.{one['number']}" for one in found.ended}
+        left_open = {key: key.split(".") for key in sorted((found.pods.keys() | found.claims.keys()) - ended)}
+        self.schedule = Schedule(work, found.ended, [item for item, _ in left_open.values()])
+        self.results = self.schedule.results
+        for key, (item_id, number) in left_open.items():
+            if item := self.results.items.get(item_id):
+                state = try_state.recover(found.claims.get(key), clock(), has_steps=isinstance(item, Attempt))
+                self._add(item, int(number), state).spend.update(found.calls(key))
 
-    async def load(self) -> None:
-        """Picks up where an earlier operator stopped: from the tries and claims on disk, and the pods that exist."""
-        tries, claims = await asyncio.to_thread(lambda: (self._folder.tries(), self._folder.claims()))
-        found = {pod["metadata"]["labels"][pods.TRY_LABEL]: pod for pod in await self.launcher.pods()}
-        claimed = {f"{item}.{number}": uid for (item, number), uid in claims.items()}
-        ended = {f"{one['id']}.{one['number']}" for one in tries}
-        open_ = {key: key.split(".") for key in (found.keys() | claimed.keys()) - ended}
-        self.schedule = await asyncio.to_thread(Schedule, self.work, tries, [item for item, _ in open_.values()])
-        for key in found.keys() & ended:
-            self._services.spawn(self.launcher.remove(key))
-        for key, (item, number) in open_.items():
-            flight = self._add(self.schedule.ledger.items[item], int(number))
-            flight.created, flight.claimed_by = True, claimed.get(key)
-            self.observe(key, found.get(key))
-            if key in found and pods.operator_of(found[key]) != self._services.place.operator:
-                self.abort(flight, pod_diagnosis.ESTRANGED.summary())
+    @property
+    def is_over(self) -> bool:
+        return not self.open and len(self.results.ended) == len(self.work.attempts)
+
+    def width(self, concurrency: int) -> int:
+        """How many tries may be open at once: fewer than asked while the provider answers 429."""
+        return 0 if self.stop else self._throttle.limit(concurrency, self._clock())
 
     def start_next(self) -> bool:
-        if item := self.schedule.take():
-            self._services.spawn(self._launch(self._add(item, self.schedule.ledger.tries[item.id] + 1)))
-        return bool(item)
+        if not (item := self.schedule.take()):
+            return False
+        state, actions = try_state.begin(self._clock())
+        self._carry_out(self._add(item, self.results.tries[item.id] + 1, state), actions)
+        return True
 
-    def observe(self, key: str, pod: Object | None) -> None:
+    def tick(self, cancelled: str | None, *, others_run: bool) -> None:
+        """Applies what time, a cancel or the budget has brought about. `cancelled` says how, if the run was."""
+        self.stop = self.stop or (Stop("cancelled", cancelled) if cancelled else self._overrun())
+        skipped: Summary = {"outcome": "skipped", "message": self.stop.message} if self.stop else DECIDED
+        if self.stop:
+            self.schedule.skip_the_rest(skipped)
+        longest, tick = max(self._patience, LONGEST_START), try_state.Tick(others_run)
+        for key, one in list(self.open.items()):
+            item, state = one.job.item, one.state
+            if self.stop or (isinstance(item, Attempt) and item.eval in self.schedule.decided):
+                self.send(key, try_state.Stopped(skipped))
+            elif state.stage == "starting" and not state.trouble and self._clock() - state.since > longest:
+                self.send(key, try_state.PodSeen(pod_diagnosis.never_started(one.pod, longest)))
+            self.send(key, tick)
+
+    def see_pod(self, key: str, pod: Object | None) -> None:
         """None is a pod that no longer exists."""
-        if not (flight := self.by_key.get(key)):
+        if not (one := self.open.get(key)):
             return
-        flight.pod = pod or flight.pod
-        trouble = pod_diagnosis.read(pod, began=flight.began, patience=self._patience) if pod else pod_diagnosis.LOST
-        flight.note(trouble, time.monotonic())
-        if trouble and not trouble.patience:
-            self.abort(flight, trouble.summary())
+        one.pod, item = pod or one.pod, one.job.item
+        # After an upgrade, a pod may be waiting for a spec that needs a build which is now made again.
+        lacks_builds = not one.state.pod_uid and isinstance(item, Attempt) and not self.schedule.has_builds(item)
+        if pod and not lacks_builds:
+            trouble = pod_diagnosis.read(pod, steps_began=one.state.steps_began, scheduling_patience=self._patience)
+        else:
+            trouble = pod_diagnosis.LOST
+        self.send(key, try_state.PodSeen(trouble))
 
-    async def look_again(self, listed: set[str]) -> None:
-        """For pods that a list did not hold: they may only be newer than it."""
-        for key in [key for key, flight in self.by_key.items() if flight.created and key not in listed]:
-            self.observe(key, await self.launcher.pod(key))
+    def report(self, one: OpenTry, progress: Progress) -> None:
+        item, one.phase = one.job.item, progress["phase"]
+        self._note_throttling(one, progress["throttled"])
+        steps_began = isinstance(item, Attempt) and one.phase not in ("starting", "setup")
+        if isinstance(item, Attempt) and steps_began:
+            self.results.note_judge_answered(item.eval)
+        self.send(one.key, try_state.Reported(steps_began, one.spend.update(progress["calls"])))
 
-    def end_the_overdue(self, *, others_run: bool) -> None:
-        now, longest = time.monotonic(), max(self._patience, LONGEST_START)
-        for flight in self.by_key.values():
-            if trouble := flight.trouble:
-                flight.since = flight.since if flight.claimed_by else now
-                if trouble.crowded and others_run:
-                    flight.troubled_since = now
-                elif now - flight.troubled_since >= trouble.patience:
-                    self.abort(flight, trouble.summary())
-            elif flight.created and not flight.claimed_by and now - flight.since > longest:
-                self.abort(flight, pod_diagnosis.never_started(flight.pod, longest).summary())
+    def post(self, one: OpenTry, summary: Summary, calls: list[ModelCall]) -> None:
+        one.spend.update(calls)
+        self._note_throttling(one, summary.get("throttled", 0))
+        if isinstance(one.job.item, Attempt) and "agent" in summary.get("seconds", {}):
+            self.results.note_judge_answered(one.job.item.eval)
+        self.send(one.key, try_state.Posted(summary))
 
-    def abort(self, flight: Flight, summary: Summary) -> None:
-        """Ends a try that has posted no result."""
-        if not flight.ending:
-            flight.ending = True
-            self._services.spawn(self._settle(flight, summary, flight.evidence() if flight.claimed_by else None, False))
-
-    async def land(self, flight: Flight, summary: Summary, evidence: Evidence) -> None:
-        """Takes a posted result. It returns once that is on disk."""
-        flight.ending = True
-        first_seen = self.schedule.ledger.image_ids.get(flight.job.prepared.image)
-        summary = pod_diagnosis.amend(summary, flight.pod, first_seen)
-        idle = not flight.job.prepared.environment.spec.services
-        await asyncio.shield(self._services.spawn(self._settle(flight, summary, evidence, idle)))
-
-    async def claim(self, flight: Flight, pod_uid: str) -> bool:
-        """Whether this pod may run the try. Only the first to ask may, so no agent starts twice."""
-        if not flight.claimed_by:
-            flight.claimed_by, flight.phase, flight.since = pod_uid, "starting", time.monotonic()
-            write = self._services.volume.write(self._folder.claim, flight.job.item.id, flight.number, pod_uid)
-            flight.claiming = self._services.spawn(write)
-        if flight.claiming:
-            await asyncio.shield(flight.claiming)
-        return flight.claimed_by == pod_uid and not flight.ending
-
-    def _add(self, item: Attempt | Build, number: int) -> Flight:
-        flight = Flight(specs.job_for(item, self.work, self.schedule.ledger.published), number, time.monotonic())
-        self.by_key[flight.key] = flight
-        return flight
-
-    async def _launch(self, flight: Flight) -> None:
-        if trouble := await self.launcher.launch(flight):
-            self.abort(flight, trouble.summary())
+    def send(self, key: str, event: Event) -> None:
+        if not (one := self.open.get(key)):
             return
-        flight.created = True
-        if not flight.pod:
-            flight.note(None, time.monotonic())
-        if flight.key not in self.by_key:  # it was ended while its pod was being made
-            await self.launcher.remove(flight.key)
-        self._wake()
+        one.state, actions = try_state.decide(one.state, event, self._clock())
+        if one.state.ending and not one.result:
+            one.result = self._result_of(one, one.state.ending)
+        if one.state.stage == "ended" and one.result:
+            del self.open[key]
+            self.schedule.settle(as_held(one.result, self.work))
+        self._carry_out(one, actions)
 
-    async def _settle(self, flight: Flight, summary: Summary, evidence: Evidence | None, idle: bool) -> None:
-        ended: Try = {"id": flight.job.item.id, "number": flight.number, "summary": summary}
-        if evidence and (calls := evidence["calls"]):
-            agents, judges = ([call for call in calls if call["by"] == by] for by in ("agent", "judge"))
-            ended["agent"] = await asyncio.to_thread(limits.usage_of, agents)
-            ended["total"] = usage.add([ended["agent"], await asyncio.to_thread(limits.usage_of, judges)])
-        if image_id := pod_diagnosis.image_id(flight.pod):
-            ended["imageID"] = image_id
-        await self._services.volume.write(self._folder.settle, ended, evidence)
-        del self.by_key[flight.key]
-        self.schedule.settle(ended)
-        metrics.count(ended)
-        self._services.spawn(self.launcher.remove(flight.key, at_once=idle))
-        self._wake()
+    def in_flight(self) -> list[Usage]:
+        return [one.spend.total for one in self.open.values()]
+
+    def running(self) -> list[RunningAttempt]:
+        return [
+            {
+                "id": attempt.id,
+                "eval": attempt.eval.name,
+                "cell": attempt.cell.key,
+                "case": attempt.case.name,
+                "run": attempt.run,
+                "phase": "starting" if one.phase == "pending" and one.state.pod_uid else one.phase,
+                "seconds": round(self._clock() - one.state.since, 1),
+            }
+            for one in self.open.values()
+            if isinstance(attempt := one.job.item, Attempt) and one.state.stage != "creating"
+        ]
+
+    def _add(self, item: Attempt | Build, number: int, state: State) -> OpenTry:
+        proven = isinstance(item, Attempt) and item.eval.judge in self.results.proven_judges
+        one = OpenTry(specs.job_for(item, self.work, self.results.published, try_judge=not proven), number, state)
+        self.open[one.key] = one
+        return one
+
+    def _carry_out(self, one: OpenTry, actions: list[Action]) -> None:
+        for action in actions:
+            self._perform(one, action)
+
+    def _overrun(self) -> Stop | None:
+        frozen = self.work.frozen
+        if not frozen.spec.budget:
+            return None
+        used = usage.add([self.results.charged, *self.in_flight()])
+        reason = limits.overrun(frozen.spec.budget, used, self._clock() - frozen.began)
+        return Stop("incomplete", reason) if reason else None
+
+    def _note_throttling(self, one: OpenTry, throttled: int) -> None:
+        self._throttle.note(throttled - one.throttled, len(self.open), self._clock())
+        one.throttled = throttled
+
+    def _result_of(self, one: OpenTry, ending: Summary) -> Try:
+        image, image_id = one.job.prepared.image, pod_diagnosis.image_id(one.pod)
+        if one.state.posted or ending["outcome"] in COUNTED:
+            ending = pod_diagnosis.amend(ending, one.pod, self.results.image_ids.get(image))
+        result: Try = {"id": one.job.item.id, "number": one.number, "summary": ending}
+        if one.spend.calls:
+            result["agent"], result["total"] = one.spend.of_agent(), one.spend.total
+        if any(call.get("estimated") for call in one.spend.calls):
+            result["estimated"] = True
+        if image_id:
+            result["imageID"] = image_id
+            # Pinned before the write, as a try on another image may end while this one is being written.
+            if ending["outcome"] in COUNTED and isinstance(one.job.item, Attempt):
+                self.results.image_ids.setdefault(image, image_id)
+        return result

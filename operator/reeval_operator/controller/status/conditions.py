@@ -1,6 +1,7 @@
 """A record cut down to a status that etcd and people can take. Pure."""
 
 import json
+import time
 from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, TypeVar
@@ -9,6 +10,7 @@ from reeval_operator.api.status import Condition, EvalRunStatus
 from reeval_operator.contracts.record import Arm, EnvironmentRecord, EvalVerdict, Overview
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.status.record_builder import timestamp
+from reeval_operator.store import shortening
 from reeval_operator.verdict.outcomes import WORST_FIRST
 
 ROOM_FOR_EVALS, ROOM_FOR_ENVIRONMENTS = 70_000, 15_000
@@ -25,7 +27,7 @@ def condition(resource: Object, kind: str, holds: bool | None, reason: str, mess
         "status": status,
         "reason": reason,
         "message": _clip(message, 1000),
-        "lastTransitionTime": next(since, None) or timestamp(),
+        "lastTransitionTime": next(since, None) or timestamp(time.time()),
         "observedGeneration": resource["metadata"]["generation"],
     }
 
@@ -89,8 +91,7 @@ def _short_environment(environment: EnvironmentRecord) -> EnvironmentRecord:
 
 def _clip(text: str, most: int) -> str:
     """A NUL is valid JSON, but some stores behind an API server refuse it."""
-    text = text.replace("\0", "\ufffd")
-    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+    return shortening.clip(text.replace("\0", "\ufffd"), most)
 
 
 def _as_many_as_fit(items: Iterable[T], room: int) -> list[T]:

@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
-from reeval_operator.api.base import API_VERSION
 from reeval_operator.contracts.record import Record
-from reeval_operator.controller.kube.client import Object, Refused
+from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.services import Services
-from reeval_operator.controller.status import conditions, record_builder
+from reeval_operator.controller.status import alarms, conditions, record_builder
 
 Look = Callable[[Record], Awaitable[tuple[Record, str | None]]]
 log = logging.getLogger(__name__)
@@ -19,6 +18,7 @@ class Publisher:
     def __init__(self, services: Services, resource: Object, look: Look) -> None:
         self.resource = resource
         self.record = record_builder.blank(resource)
+        self.warnings: list[str] = []  # about the plan
         self.changed = asyncio.Event()  # set, and replaced, with each new record
         self._services, self._look = services, look
         self._kube = services.kube(resource["metadata"]["namespace"])
@@ -26,54 +26,51 @@ class Publisher:
         self._writing: asyncio.Task[None] | None = None
 
     async def keep_reporting(self) -> None:
-        """At most once a second. Followers never wait for the API server."""
+        """At most once a second, and in at most a fifth of the time. Followers never wait for the API server."""
         await asyncio.sleep(0.25)
         while True:
+            began = time.monotonic()
             record, waiting = await self._look(self.record)
             if record != self.record:
                 self._show(record)
             if not self._writing or self._writing.done():
                 self._writing = self._services.spawn(self._write(record, waiting))
-            await asyncio.sleep(1)
+            await asyncio.sleep(max(1, 4 * (time.monotonic() - began)))
 
-    async def finish(self, record: Record, *, exists: bool) -> None:
+    async def finish(self, record: Record, *, exists: bool, set_aside: bool) -> None:
         """The status comes first, so that it is there when `reeval run` exits."""
         log.info("run finished", extra={"record": record["id"], "outcome": record["outcome"], **record["counts"]})
-        if self._writing:
+        if self._writing and exists:
             await asyncio.wait([self._writing])
         if exists:
-            await self._write(record, None)
+            await self._write(record, None, set_aside=set_aside)
         self._show(record)
 
     def _show(self, record: Record) -> None:
         self.record, changed, self.changed = record, self.changed, asyncio.Event()
         changed.set()
 
-    async def _write(self, record: Record, waiting: str | None) -> None:
+    async def _write(self, record: Record, waiting: str | None, *, set_aside: bool = False) -> None:
         metadata, earlier = self.resource["metadata"], self._written
-        new: Object = dict(conditions.of_run({"metadata": metadata, "status": earlier}, record, waiting))
+        run = {"metadata": metadata, "status": earlier}
+        new: Object = dict(conditions.of_run(run, record, waiting))
+        if set_aside:
+            new["conditions"].append(conditions.condition(run, "Damaged", True, "SetAside", record["message"]))
         if new == earlier:
             return
         await self._kube.set_status("evalruns", metadata, new)
         self._written = new
         if record["counts"]["total"] and not earlier.get("counts", {}).get("total"):
-            self._services.spawn(self._post("Prepared", f"the plan has {record['counts']['total']} attempts"))
-        if "outcome" in record:
-            self._services.spawn(self._post("Finished", f"{record['outcome']}: {conditions.summary(record)}"))
+            self._post("Prepared", f"the plan has {record['counts']['total']} attempts", warning=False)
+            for warning in self.warnings:
+                self._post("PlanWarning", warning)
+        if waiting == "WriteFailed" and not any(one["reason"] == waiting for one in earlier.get("conditions", [])):
+            alarms.count("file")
+            self._post(waiting, record["message"])
+        if outcome := record.get("outcome"):
+            reason = "SetAside" if set_aside else "Finished"
+            self._post(reason, f"{outcome}: {conditions.summary(record)}", warning=outcome != "pass")
 
-    async def _post(self, reason: str, message: str) -> None:
-        run, now = self.resource["metadata"], record_builder.timestamp()
-        about = {key: run[key] for key in ("name", "namespace", "uid")}
-        event = {
-            "metadata": {"name": f"{run['uid']}.{reason.lower()}"},
-            "involvedObject": {"apiVersion": API_VERSION, "kind": "EvalRun", **about},
-            "type": "Normal" if reason == "Prepared" or message.startswith("pass") else "Warning",
-            "reason": reason,
-            "message": message[:1000],
-            "source": {"component": "reeval-operator"},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
-        }
-        with suppress(Refused):  # such as by a namespace that is being deleted
-            await self._kube.create("events", event)
+    def _post(self, reason: str, message: str, *, warning: bool = True) -> None:
+        about = alarms.about_run(self.resource["metadata"])
+        self._services.spawn(alarms.post_event(self._services, about, reason, message, warning=warning))

@@ -1,4 +1,4 @@
-"""Builds a run's record from its ledger. Pure."""
+"""Builds a run's record from its results. Pure."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -18,15 +18,15 @@ from reeval_operator.contracts.record import (
     record_id,
 )
 from reeval_operator.controller.kube.client import Object
-from reeval_operator.controller.runs.results import Ledger
+from reeval_operator.controller.runs.results import Results
 from reeval_operator.plan import digests, sources
 from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.inherit import Environment
 from reeval_operator.verdict import outcomes, usage
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(now: float) -> str:
+    return datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def blank(run: Object) -> Record:
@@ -51,16 +51,16 @@ def blank(run: Object) -> Record:
     }
 
 
-class Reporter:
+class RecordBuilder:
     """Keeps each eval's verdict until another of its attempts ends."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._work = ledger, ledger.work
+    def __init__(self, results: Results) -> None:
+        self._results, self._work = results, results.work
         self._verdicts: dict[Eval, tuple[object, EvalVerdict]] = {}
 
     def verdicts(self, stop: RunOutcome | None) -> list[EvalVerdict]:
         """The slow part. It may run in a thread, while attempts go on ending."""
-        return [self._verdict(eval_, ended.copy(), stop) for eval_, ended in self._ledger.by_eval.items()]
+        return [self._verdict(eval_, ended.copy(), stop) for eval_, ended in self._results.by_eval.items()]
 
     def _verdict(self, eval_: Eval, ended: list[AttemptRecord], stop: RunOutcome | None) -> EvalVerdict:
         known = self._verdicts.get(eval_)
@@ -71,7 +71,7 @@ class Reporter:
 
     def so_far(self, record: Record, running: list[RunningAttempt], in_flight: Iterable[Usage]) -> Record:
         """With attempts in the order that they ended."""
-        plan, tally = self._work.plan, self._ledger.outcomes
+        plan, tally = self._work.plan, self._results.outcomes
         return record | {
             "verify": plan.spec.verify,
             "counts": {
@@ -82,10 +82,10 @@ class Reporter:
                 "errored": tally["infra-error"],
                 "skipped": tally["skipped"],
             },
-            "metrics": self._metrics(usage.add([self._ledger.used, *in_flight])),
+            "metrics": self._metrics(usage.add([self._results.used, *in_flight])),
             "environments": [self._environment(environment) for environment in plan.environments],
             "models": {harness.name: harness.model for harness in plan.spec.harnesses if harness.model},
-            "attempts": list(self._ledger.ended.values()),
+            "attempts": list(self._results.ended.values()),
             "running": running,
         }
 
@@ -102,20 +102,20 @@ class Reporter:
         }
 
     def _place(self, attempt_id: str) -> int:
-        attempt = self._ledger.items[attempt_id]
+        attempt = self._results.items[attempt_id]
         assert isinstance(attempt, Attempt)
         return attempt.place
 
     def _metrics(self, used: Usage) -> Metrics:
-        ledger, frozen = self._ledger, self._work.frozen
+        results, frozen = self._results, self._work.frozen
         metrics: Metrics = {
-            "seconds": {phase: round(seconds, 3) for phase, seconds in ledger.seconds.items()},
+            "seconds": {phase: round(seconds, 3) for phase, seconds in results.seconds.items()},
             "tokens": used["tokens"],
             "cacheHits": frozen.cache_hits,
             "cacheMisses": frozen.cache_misses,
         }
-        if counted := ledger.outcomes["pass"] + ledger.outcomes["fail"]:
-            metrics["passPercent"] = round(100 * ledger.outcomes["pass"] / counted, 1)
+        if counted := results.outcomes["pass"] + results.outcomes["fail"]:
+            metrics["passPercent"] = round(100 * results.outcomes["pass"] / counted, 1)
         if used["usd"] is not None and usage.total(used["tokens"]):
             metrics["usd"] = round(used["usd"], 6)
         return metrics
@@ -144,9 +144,9 @@ class Reporter:
 
     def _snapshot_note(self, environment: Environment) -> str | None:
         build = self._work.snapshot_of(environment)
-        if build and build.id in self._ledger.published:
+        if build and build.id in self._results.published:
             return "setup ran once, and every attempt restored its files"
-        built = self._ledger.built.get(build.id) if build else None
+        built = self._results.built.get(build.id) if build else None
         declined = built["message"] if built and built["outcome"] == "pass" else None
         reason = declined or self._work.no_snapshot.get(environment.name)
         return reason and f"each attempt runs its own setup: {reason}"
@@ -154,13 +154,13 @@ class Reporter:
     def _fingerprint(self, eval_: Eval, cell: Cell) -> Fingerprint:
         parts = {"checks": self._digest_of_checks(eval_)}
         if harness := cell.harness:
-            ran = {one.get("harnessVersion") for one in self._ledger.by_eval[eval_] if one["cell"] == cell.key}
+            ran = {one.get("harnessVersion") for one in self._results.by_eval[eval_] if one["cell"] == cell.key}
             settings = (harness.kind, harness.model, harness.effort, harness.base_url, harness.run)
             parts["harness"] = digests.short(settings, sorted(filter(None, ran)))
         if prepared := self._work.prepared.get(cell.environment.name):
             parts |= {"tree": prepared.workspace.get("tree", ""), "environment": prepared.digest_without_tree}
             parts["image"] = prepared.image
-            if image_id := self._ledger.image_ids.get(prepared.image):
+            if image_id := self._results.image_ids.get(prepared.image):
                 parts["imageID"] = image_id.rpartition("@")[2]
         return {"eval": eval_.name, "cell": cell.key, "parts": parts}
 

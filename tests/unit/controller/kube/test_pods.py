@@ -5,39 +5,25 @@ import json
 import pytest
 
 from reeval_operator.api.environment import Egress, Resources
+from reeval_operator.contracts import faults
 from reeval_operator.controller.kube import pod_diagnosis, pods, policies
 from reeval_operator.controller.runs.schedule import Schedule
-from reeval_operator.controller.settings import Settings
 from reeval_operator.controller.status import conditions, record_builder
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
 from reeval_operator.plan import specs
 from reeval_operator.plan.work import Work
-from tests.support.plans import CLAUDE, KEY, STEPS, frozen
+from tests.support.plans import CLAUDE, KEY, SETTINGS, SIZES, STEPS, frozen, settings
 
 RUN = {"name": "run", "namespace": "team", "uid": "1f3c9a52-0", "creationTimestamp": "2027-01-01T00:00:00Z"}
-SIZES = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "4Gi"}}
-SETTINGS = dict.fromkeys(("namespace", "image", "imagePullPolicy", "operatorService", "gatewayService"), "x") | {
-    **dict.fromkeys(("providerPatience", "schedulingPatience", "recordRetention"), "1m"),
-    "namespaces": [],
-    "keySecret": "key",
-    "sandbox": {"image": "x", "uid": 10001, "resources": SIZES, "disk": "1Gi"},
-    "supervisorResources": SIZES,
-    "attemptPods": {},
-    "maxAttempts": 1,
-    "privateNetworks": [],
-    "allowUnenforcedNetworkPolicy": False,
-    "npmRegistry": "",
-    "cacheSize": "1Gi",
-}
 SERVICE = {"name": "db", "image": "db", "user": 999, "port": 1, "args": ["$(HOME)$$"]}
 
 
-def manifest(environment=None, install=None, run=None, **settings):
-    work = Work(frozen(None, {"env": environment or {}}, environment="env", **run or {}), "arm64")
+def manifest(environment=None, install=None, run=None, **values):
+    work = Work(frozen(None, {"env": environment or {}}, environment="env", arch="arm64", **run or {}))
     job = specs.job_for(work.attempts[0], work, dict.fromkeys(work.builds, install))
     place = pods.Cluster("fd00::1", "fd00::2", "arm64", [])
-    return pods.manifest(RUN, "a.1", job, "token", Settings.model_validate(SETTINGS | settings), place)
+    return pods.manifest(RUN, "a.1", job, "token", settings(**values), place)
 
 
 def containers(pod):
@@ -114,7 +100,8 @@ OWN_DISK = 'Usage of EmptyDir volume "home" exceeds the limit "1Gi".'
 )
 def test_whose_fault(pod, during_steps, before, words):
     def ending(began):
-        summary = pod_diagnosis.read(pod, began=began, patience=600).summary()
+        trouble = pod_diagnosis.read(pod, steps_began=began, scheduling_patience=600)
+        summary = faults.summary(trouble.reason, trouble.message, steps_began=began)
         assert words in summary["message"]
         return "fail" if "fault" not in summary else "again" if summary["fault"]["transient"] else "final"
 
@@ -124,7 +111,7 @@ def test_whose_fault(pod, during_steps, before, words):
 @pytest.mark.parametrize(("said", "patience"), [("app:1: not found", 0), ("429 Too Many Requests", 60)])
 def test_only_a_pull_that_may_yet_work_is_waited_for(said, patience):
     pod = pod_with(state={"waiting": {"reason": "ErrImagePull", "message": said}})
-    assert pod_diagnosis.read(pod, began=False, patience=600).patience == patience
+    assert pod_diagnosis.read(pod, steps_began=False, scheduling_patience=600).may_last == patience
 
 
 def test_a_result_gains_what_only_the_pod_shows():
@@ -170,7 +157,7 @@ def test_which_policies_widen(spec, widens):
 
 
 def test_a_status_stays_small_and_shows_failures_first():
-    work = Work(frozen(evals=[{"name": f"eval {n}", "steps": STEPS} for n in range(200)], runs=12), "amd64")
+    work = Work(frozen(evals=[{"name": f"eval {n}", "steps": STEPS} for n in range(200)], runs=12))
     tries = [
         {"id": one.id, "number": 1, "summary": {"outcome": "fail", "message": f"{one.run} {'<é' * 1200}"}}
         if one.eval.name > "eval 8"
@@ -178,7 +165,7 @@ def test_a_status_stays_small_and_shows_failures_first():
         for one in work.attempts
     ]
     run = {"metadata": RUN | {"generation": 1}}
-    record = record_builder.Reporter(Schedule(work, tries).ledger).final(record_builder.blank(run), None) | {
+    record = record_builder.RecordBuilder(Schedule(work, tries).results).final(record_builder.blank(run), None) | {
         "finishedAt": "now"
     }
 

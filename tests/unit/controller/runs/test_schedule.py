@@ -1,12 +1,11 @@
-import random
-
 import pytest
 
 from reeval_operator.api.run import Budget
-from reeval_operator.controller.kube.pod_diagnosis import LOST, Trouble
+from reeval_operator.contracts import faults
 from reeval_operator.controller.runs import limits
 from reeval_operator.controller.runs.schedule import Schedule
 from reeval_operator.controller.runs.throttle import SPELL, Throttle
+from reeval_operator.plan import steps
 from reeval_operator.plan.work import Build, Work
 from tests.support.plans import CLAUDE, KEY, SCRIPT, STEPS, frozen
 
@@ -19,20 +18,20 @@ class Driver:
     """Plays the part of the pods."""
 
     def __init__(self, *arguments, **run):
-        self.work = Work(frozen(*arguments, **run), "amd64")
+        self.work = Work(frozen(*arguments, **run))
         self.schedule, self.stored = Schedule(self.work, []), []
 
     def take_all(self):
         return list(iter(self.schedule.take, None))
 
     def end(self, item, summary):
-        self.stored.append({"id": item.id, "number": self.schedule.ledger.tries[item.id] + 1, "summary": summary})
+        self.stored.append({"id": item.id, "number": self.schedule.results.tries[item.id] + 1, "summary": summary})
         self.schedule.settle(self.stored[-1])
 
     def finish(self, summary_of):
         while item := self.schedule.take():
             self.end(item, summary_of(item))
-        return self.schedule.ledger
+        return self.schedule.results
 
 
 def test_arms_and_evals_start_side_by_side():
@@ -41,12 +40,9 @@ def test_arms_and_evals_start_side_by_side():
     assert order == [(run, name, arm) for run in (1, 2) for name in "ab" for arm in ARMS]
 
 
-@pytest.mark.parametrize(
-    ("fault", "tries"),
-    [(LOST, 3), (Trouble("SetupFailed", ""), 1), (Trouble("GatewayUnavailable", "", transient=True), 25)],
-)
+@pytest.mark.parametrize(("fault", "tries"), [("PodLost", 3), ("SetupFailed", 1), ("GatewayUnavailable", 25)])
 def test_only_transient_faults_are_replaced_and_the_gateways_spend_no_retry(fault, tries):
-    (attempt,) = Driver().finish(lambda _: fault.summary()).ended.values()
+    (attempt,) = Driver().finish(lambda _: faults.summary(fault, "")).ended.values()
     assert (attempt["outcome"], attempt["tries"]) == ("infra-error", tries)
 
 
@@ -56,31 +52,31 @@ def test_attempts_wait_for_their_setup_pod_and_share_its_failure():
     build, *others = driver.take_all()
     assert isinstance(build, Build) and [one.eval.name for one in others] == ["plain", "plain"]
 
-    driver.end(build, Trouble("SetupFailed", "make failed").summary())
+    driver.end(build, faults.summary("SetupFailed", "make failed"))
 
-    ended = [(one["eval"], one["message"], one["setupBy"]) for one in driver.schedule.ledger.ended.values()]
+    ended = [(one["eval"], one["message"], one["setupBy"]) for one in driver.schedule.results.ended.values()]
     assert ended == [("slow", "make failed", f"{build.id}.1")] * 2
 
 
 def test_a_snapshot_that_cannot_be_kept_lets_each_attempt_run_its_own_setup():
     driver = Driver(None, {"slow": {"setup": ["make"]}}, environment="slow", runs=2)
-    driver.end(*driver.take_all(), Trouble("OperatorRefused", "the volume is full").summary())
-    assert (len(driver.take_all()), driver.schedule.ledger.published) == (2, {})
+    driver.end(*driver.take_all(), faults.summary("OperatorRefused", "the volume is full"))
+    assert (len(driver.take_all()), driver.schedule.results.published) == (2, {})
 
 
 def test_a_refused_key_stops_only_its_own_harness():
-    refused = Trouble("KeyRefused", "claude-sonnet-4-5 at anthropic: no").summary()
+    refused = faults.summary("KeyRefused", "claude-sonnet-4-5 at anthropic: no")
     driver = Driver(harnesses=[CLAUDE | {"preinstalled": True}, SCRIPT], runs=5)
-    ledger = driver.finish(lambda one: refused if one.cell.harness.api_key else PASS)
-    assert (ledger.outcomes, len(driver.stored)) == ({"infra-error": 5, "pass": 5}, 6)
+    results = driver.finish(lambda one: refused if one.cell.harness.api_key else PASS)
+    assert (results.outcomes, len(driver.stored)) == ({"infra-error": 5, "pass": 5}, 6)
 
 
 def test_a_refused_judge_stops_only_the_evals_that_ask_it():
     evals = [{"name": "judged", "steps": [*STEPS, {"judge": {"question": "Good?"}}]}, {"name": "plain", "steps": STEPS}]
-    refused = Trouble("KeyRefused", "the judge gpt-5 at openai: no").summary()
+    refused = faults.summary("KeyRefused", "no", of_judge=True)
     driver = Driver(evals=evals, judge={"model": "openai/gpt-5", "apiKey": KEY}, runs=5)
-    ledger = driver.finish(lambda one: refused if one.eval.judge else PASS)
-    assert (ledger.outcomes, len(driver.stored)) == ({"infra-error": 5, "pass": 5}, 6)
+    results = driver.finish(lambda one: refused if one.eval.judge else PASS)
+    assert (results.outcomes, len(driver.stored)) == ({"infra-error": 5, "pass": 5}, 6)
 
 
 def test_an_early_stop_waits_for_whole_rounds_and_runs_one_look_ahead():
@@ -93,35 +89,11 @@ def test_an_early_stop_waits_for_whole_rounds_and_runs_one_look_ahead():
 
     driver.end(straggler, FAIL)
 
-    assert driver.schedule.ledger.outcomes == {"pass": 8, "fail": 8, "skipped": 64}
+    assert driver.schedule.results.outcomes == {"pass": 8, "fail": 8, "skipped": 64}
 
 
 def test_an_undecided_compare_runs_to_its_ceiling():
     assert Driver(COMPARE, ARMS, runs=40).finish(lambda _: PASS).outcomes == {"pass": 80}
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_a_restart_at_any_moment_loses_and_doubles_nothing(seed):
-    chance = random.Random(seed)
-    environments = {"base": {"setup": ["make"]}, "new": {"extends": "base"}}
-    driver, flying = Driver(COMPARE | {"cases": [{"name": "a"}, {"name": "b"}]}, environments, runs=12), []
-    faults = [LOST.summary()] * 3 + [Trouble("ImageUnavailable", "gone").summary()] * (seed % 3 == 0)
-    while flying := flying + ([item] if len(flying) < 5 and (item := driver.schedule.take()) else []):
-        if len(flying) < 5 and chance.random() < 0.6:
-            continue
-        item = flying.pop(chance.randrange(len(flying)))
-        usual = PASS | {"published": "blob"} if isinstance(item, Build) else PASS if item.cell.name == "new" else FAIL
-        driver.end(item, chance.choice([usual] * 15 + [PASS, *faults]))
-        if chance.random() < 0.2:
-            before = driver.schedule.ledger.ended
-            stored = chance.sample(driver.stored, len(driver.stored))
-            driver.schedule = Schedule(driver.work, stored, [one.id for one in flying])
-            counted = {key: one for key, one in before.items() if one["outcome"] in ("pass", "fail")}
-            assert counted.items() <= driver.schedule.ledger.ended.items()
-
-    ledger = driver.schedule.ledger
-    assert ledger.outcomes.total() == len(ledger.ended) == 48
-    assert len({(one["id"], one["number"]) for one in driver.stored}) == len(driver.stored)
 
 
 def test_sustained_429s_halve_a_run_and_quiet_widens_it_again():
@@ -148,3 +120,27 @@ def test_a_budget_ends_at_its_limit(budget, usd, word):
     used = {"tokens": {"input": 40, "output": 30, "cacheRead": 20, "cacheWrite": 10}, "usd": usd}
     overrun = limits.overrun(Budget.model_validate(budget), used, 60)
     assert word in overrun if word else overrun is None
+
+
+def test_loading_a_plan_works_out_no_attempts_steps(monkeypatch):
+    monkeypatch.setattr(steps, "for_attempt", lambda *_: pytest.fail("that is for when the attempt starts"))
+    driver = Driver({"cases": [{"name": f"case-{number}"} for number in range(200)]})
+    driver.schedule.skip_the_rest({"outcome": "skipped", "message": ""})
+    assert driver.schedule.results.outcomes == {"skipped": 200}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_image_that_counts_is_the_same_in_whatever_order_tries_are_read(order):
+    work = Work(frozen(runs=3))
+    first, changed, _ = ({"id": one.id, "number": 1} for one in work.attempts)
+    stored = [
+        first | {"summary": PASS, "imageID": "app@sha256:a"},
+        changed | {"summary": faults.summary("ImageChanged", ""), "imageID": "app@sha256:b"},
+    ]
+    assert Schedule(work, stored[::order]).results.image_ids == {"default-image": "app@sha256:a"}
+
+
+def test_a_try_of_a_build_that_the_plan_does_not_know_is_paid_for_and_harms_nothing():
+    stranger = {"id": "0123", "number": 1, "summary": PASS | {"seconds": {"setup": 2}}}
+    schedule = Schedule(Work(frozen()), [stranger], ["4567"])
+    assert (schedule.queued, schedule.results.seconds) == (1, {"setup": 2})

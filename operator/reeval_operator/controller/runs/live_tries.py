@@ -1,0 +1,186 @@
+"""The I/O around one run's tries: it carries out their actions, and is all that the HTTP handlers may touch."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from reeval_operator.contracts.attempt import ModelCall, Progress, Summary
+from reeval_operator.controller import metrics
+from reeval_operator.controller.kube import pod_diagnosis, pods
+from reeval_operator.controller.kube.launcher import Launcher
+from reeval_operator.controller.runs import try_state
+from reeval_operator.controller.runs.live_transcript import SHOWN, LiveTranscript
+from reeval_operator.controller.runs.results import as_held
+from reeval_operator.controller.runs.tries import Found, OpenTry, Tries
+from reeval_operator.controller.runs.try_state import Action, Event, State
+from reeval_operator.controller.services import Services
+from reeval_operator.controller.volume import explain
+from reeval_operator.errors import InfraError
+from reeval_operator.plan import steps
+from reeval_operator.plan.cells import Attempt
+from reeval_operator.plan.specs import Job
+from reeval_operator.plan.work import Work
+from reeval_operator.store import files
+from reeval_operator.store.records import RunFolder
+
+
+class TryView(NamedTuple):
+    """A try as it stood when it was looked up."""
+
+    key: str
+    job: Job
+    state: State
+
+
+@dataclass
+class _Held:
+    """What a try holds beside its state. Its writes keep their order, and so do the calls about its pod."""
+
+    transcript: LiveTranscript
+    evidence: IO[bytes] | None = None  # as posted
+    disk: asyncio.Lock = field(default_factory=asyncio.Lock)
+    pod: asyncio.Lock = field(default_factory=asyncio.Lock)
+    last_write: asyncio.Task[None] | None = None
+
+
+class LiveTries:
+    def __init__(
+        self, services: Services, launcher: Launcher, work: Work, folder: RunFolder, wake: Callable[[], None]
+    ) -> None:
+        self.work, self.launcher = work, launcher
+        self.crash: BaseException | None = None  # what an action raised that none should
+        self._services, self._folder, self._wake = services, folder, wake
+        self._held: dict[str, _Held] = {}
+        self._closed = False
+
+    async def load(self, guarded: Callable[[Callable[[], Tries]], Coroutine[Any, Any, Tries]]) -> None:
+        """Picks up where an earlier operator stopped: from the tries and claims on disk, and the pods that exist."""
+        folder, work = self._folder, self.work
+        found = {pod["metadata"]["labels"][pods.TRY_LABEL]: pod for pod in await self.launcher.pods()}
+
+        def read() -> Tries:
+            ended = [as_held(one, work) for one in folder.tries()]
+            return Tries(work, Found(ended, folder.claims(), folder.calls, found), self._services.clock, self._perform)
+
+        self.tries = await guarded(read)
+        for key in found.keys() - self.tries.open.keys():
+            self._services.spawn(self.launcher.remove(key))
+        for key in list(self.tries.open):
+            self.tries.see_pod(key, found.get(key))
+            if key in found and pods.operator_of(found[key]) != self._services.cluster.operator:
+                self.send(key, try_state.PodSeen(pod_diagnosis.CUT_OFF))
+
+    async def close(self) -> None:
+        """Starts nothing more, and lets the writes that are under way finish."""
+        self._closed = True
+        if writes := [held.last_write for held in self._held.values() if held.last_write]:
+            await asyncio.wait(writes)
+
+    async def look_again(self, listed: set[str]) -> None:
+        """Asks for each pod that a list did not hold, as it may only be newer than the list."""
+        for key in [key for key, one in self.tries.open.items() if one.state.stage != "creating" and key not in listed]:
+            self.tries.see_pod(key, await self.launcher.pod(key))
+
+    def view(self, key: str) -> TryView | None:
+        one = self.tries.open.get(key)
+        return TryView(key, one.job, one.state) if one else None
+
+    def send(self, key: str, event: Event) -> None:
+        self.tries.send(key, event)
+        self._wake()
+
+    async def written(self, key: str) -> TryView | None:
+        """The try once its writes so far have worked or failed. None if it has ended."""
+        if (held := self._held.get(key)) and held.last_write:
+            await asyncio.wait([held.last_write])
+        return self.view(key)
+
+    def report(self, key: str, progress: Progress) -> int:
+        """Returns how many events of the transcript are now held."""
+        transcript = self._hold(key).transcript
+        transcript.add(progress["offset"], progress["events"])
+        self.tries.report(self.tries.open[key], progress)
+        self._wake()
+        return transcript.events
+
+    def post(self, key: str, summary: Summary, calls: list[ModelCall], evidence: IO[bytes]) -> None:
+        self._hold(key).evidence = evidence
+        self.tries.post(self.tries.open[key], summary, calls)
+
+    def evidence_so_far(self, item_id: str) -> bytes | None:
+        """None if the attempt has no try that runs. One that is being stored reads as empty, as its file is in use."""
+        for key, one in self.tries.open.items():
+            if one.job.item.id == item_id:
+                transcript = self._new_transcript() if one.result else self._hold(key).transcript
+                return b"".join(transcript.evidence(one.spend.calls, SHOWN))
+        return None
+
+    def _new_transcript(self) -> LiveTranscript:
+        return LiveTranscript(self._services.volume.cache.scratch)
+
+    def _hold(self, key: str) -> _Held:
+        if key not in self._held:
+            self._held[key] = _Held(self._new_transcript())
+        return self._held[key]
+
+    def _perform(self, one: OpenTry, action: Action) -> None:
+        if self._closed:
+            return
+        held = self._hold(one.key)
+        match action:
+            case try_state.CreatePod():
+                self._spawn(self._create_pod(one, held))
+            case try_state.Write():
+                held.last_write = self._spawn(self._write(one, held, action))
+            case try_state.RemovePod(idle):
+                assert one.result
+                metrics.count(one.result)
+                idle = idle and not one.job.prepared.environment.spec.services
+                self._services.spawn(self._remove_pod(one.key, self._held.pop(one.key), idle))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        def ended(task: asyncio.Task[None]) -> None:
+            self.crash = self.crash or (None if task.cancelled() else task.exception())
+            self._wake()
+
+        task = self._services.spawn(work)
+        task.add_done_callback(ended)
+        return task
+
+    async def _create_pod(self, one: OpenTry, held: _Held) -> None:
+        def not_created(trouble: pod_diagnosis.Trouble) -> None:
+            self.send(one.key, try_state.PodNotCreated(trouble))
+
+        async with held.pod:
+            try:
+                if isinstance(one.job.item, Attempt):
+                    steps.for_attempt(one.job.item, self.work.frozen.pins)  # so that a bad case costs no pod
+                await self.launcher.launch(one.key, one.job, lambda: not one.result and not self._closed, not_created)
+            except InfraError as error:
+                not_created(pod_diagnosis.Trouble(error.reason, str(error)))
+            else:
+                self.send(one.key, try_state.PodCreated())
+
+    async def _remove_pod(self, key: str, held: _Held, idle: bool) -> None:
+        async with held.pod:
+            await self.launcher.remove(key, at_once=idle)
+
+    async def _write(self, one: OpenTry, held: _Held, write: try_state.Write) -> None:
+        async with held.disk:
+            try:
+                await self._services.volume.write_once(self._writer(one, held, write), repair=self._folder.create)
+            except OSError as error:
+                self.send(one.key, try_state.WriteFailed(write, explain(error)))
+            else:
+                self.send(one.key, try_state.Written(write))
+
+    def _writer(self, one: OpenTry, held: _Held, write: try_state.Write) -> Callable[[], None]:
+        if write.what == "claim":
+            return partial(self._folder.claim, one.key, str(one.state.pod_uid))
+        if write.what == "calls":
+            return partial(self._folder.save_calls, one.key, one.spend.calls)
+        assert one.result
+        evidence = files.pieces_of(held.evidence) if held.evidence else held.transcript.evidence(one.spend.calls)
+        return partial(self._folder.settle, one.result, evidence if one.state.pod_uid else None)

@@ -1,0 +1,54 @@
+"""Keeps a run's record small whatever its attempts print. The whole messages stay in each try's own file. Pure."""
+
+import sys
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+from reeval_operator.contracts.attempt import Summary
+
+T = TypeVar("T")
+ROOM = 16 << 20  # characters of messages in one record, shared equally by the plan's attempts
+LEAST = 400  # what is kept of an attempt's own message, however large the plan
+_CHECK_COST = 250  # what a check that cannot be shared takes, beside its message
+
+
+def shorten(summary: Summary, attempts: int) -> Summary:
+    """The summary within its share of the record. It is marked where a message had to be cut."""
+    room = ROOM // attempts
+    message = clip(summary["message"], max(LEAST, room // 2))
+    short, cut = summary | {"message": message}, message != summary["message"]
+    room -= len(message)
+    if "checks" in summary:
+        short["checks"] = []
+        for check in summary["checks"]:
+            if check["message"] == summary["message"] != "" and room >= _CHECK_COST:
+                check, room = check | {"message": message}, room - _CHECK_COST
+            elif check["message"] and (cost := len(check["message"]) + _CHECK_COST) <= room:
+                room -= cost
+            elif check["message"]:
+                check, cut = check | {"message": "…"}, True
+            short["checks"].append(shared(check))
+    if "arrivals" in summary:
+        short["arrivals"] = list(map(shared, summary["arrivals"]))
+    if "setup" in summary:
+        short["setup"] = [one | {"run": sys.intern(one["run"])} for one in summary["setup"]]
+    if cut:
+        short["shortened"] = True
+    return short
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+
+
+def shared(part: T) -> T:
+    """One object for all equal checks and arrivals, which most attempts of a run repeat. Nothing may change it."""
+    fields = cast(dict[str, Any], part)
+    if "offered" in fields or ("status" in fields and fields.get("message") in ("", "…")):
+        return cast(T, _one_of(tuple(fields.items())))
+    return part
+
+
+@lru_cache(maxsize=1 << 16)
+def _one_of(items: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
+    return dict(items)
