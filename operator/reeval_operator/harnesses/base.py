@@ -9,7 +9,11 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import Invalid
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from reeval_operator.contracts.attempt import Agent, Event, Layer, Protocol
+    from reeval_operator.harnesses.shared.skills import Skill
+    from reeval_operator.providers.requests import Call, Shown
 
 OWN = ".reeval"  # in the home directory: our files, which leave the user's own settings as they are
 RELAY = f"http://127.0.0.1:{pod_layout.LOCAL_RELAY_PORT}"
@@ -23,10 +27,14 @@ class Driver:
     version: ClassVar[str | None] = None  # the one that the tests run
     protocol: ClassVar[Protocol | None] = None  # None: any, named before the model
     speaks_events: ClassVar[bool] = True  # stdout is a stream of events, one a line; otherwise it is the reply
+    skills_folder: ClassVar[str]  # where the Environment's `skills` go
+    other_skills_folders: ClassVar[tuple[str, ...]] = ()  # where else it looks, in the workspace or under `~/`
+    plugin_manifests: ClassVar[tuple[str, ...]] = ()  # a plugin holds one of these; with none, plugins are refused
 
     def __init__(self, agent: Agent) -> None:
         """In `agent`, every MCP variable already has its `value`."""
         self.agent = agent
+        self.lingers = False  # it has ended its turn, and only waits for commands that it left in the background
 
     @classmethod
     def provider(cls, model: str) -> tuple[Protocol, str]:
@@ -52,6 +60,10 @@ class Driver:
         """Its settings, rules, skills and plugins, all under `~/`."""
         raise NotImplementedError
 
+    def plugin_folders(self) -> dict[str, str]:
+        """Where each plugin is, under `~/`."""
+        return {}
+
     def env(self) -> dict[str, str]:
         return {}
 
@@ -69,4 +81,25 @@ class Driver:
 
     def finish(self) -> list[Event]:
         """The events still buffered when the turn ends."""
+        return []
+
+    # For reading its requests to the model.
+
+    def must_offer(self, skill: Skill) -> bool:
+        """False for a skill that asks this harness to keep it from the model until it is wanted."""
+        return True
+
+    def named_model(self) -> str | None:
+        """The model that its main conversation is to run on. None if the user left the choice to the harness."""
+        return self.agent["route"]["model"] if self.agent["route"] else None
+
+    def mcp_tool(self, name: str) -> tuple[str, str] | None:
+        """The server and the tool that a name in a request stands for, if it is an MCP tool's."""
+        return None
+
+    def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
+        return False
+
+    def subagent_events(self, call: Call) -> list[Event] | None:
+        """A sub-agent's call as events, unless stdout has them too. None if what it did cannot be told."""
         return []

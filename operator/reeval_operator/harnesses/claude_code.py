@@ -14,10 +14,15 @@ from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, mappings, prose, text
 
 if TYPE_CHECKING:
-    from reeval_operator.contracts.attempt import Event, Layer, Protocol
+    from collections.abc import Mapping
+
+    from reeval_operator.contracts.attempt import Agent, Event, Layer, Protocol
+    from reeval_operator.harnesses.shared.skills import Skill
+    from reeval_operator.providers.requests import Call, Shown
 
 _PACKAGE = "node_modules/@anthropic-ai/claude-code"
 _MCP_CONFIG = f"{OWN}/mcp.json"
+_ALIASES = ("default", "best", "fable", "opus", "sonnet", "haiku")
 
 
 class ClaudeCode(Cli):
@@ -31,6 +36,14 @@ class ClaudeCode(Cli):
     rules_file = "~/.claude/CLAUDE.md"
     skills_folder = "~/.claude/skills"
     plugin_manifests = (".claude-plugin/plugin.json",)
+    other_skills_folders = (".claude/skills",)
+    refused = r"<tool_use_error>|PreToolUse:|Permission to use "
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._alias_for: str | None = None
+        self._answered = False
+        self._background: set[str] = set()  # the types of the tasks that are running there
 
     @classmethod
     def provider(cls, model: str) -> tuple[Protocol, str]:
@@ -46,6 +59,8 @@ class ClaudeCode(Cli):
             "ANTHROPIC_API_KEY": NO_KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "2",  # the relay has already waited; these are for streams that break
+            "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+            "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
             "MCP_TIMEOUT": str(mcp.START_TIMEOUT * 1000),
         }
 
@@ -68,10 +83,12 @@ class ClaudeCode(Cli):
         ]
 
     def translate(self, event: Json) -> list[Event]:
+        self._follow_background(event)
         blocks = mappings(event, "message", "content")
         match text(event, "type"):
             case "system" if event.get("subtype") == "init" and self.session is None:
                 self.join(text(event, "session_id"))
+                self._alias_for = text(event, "model").removesuffix("[1m]") or None
                 self._require_servers(mappings(event, "mcp_servers"))
             case "assistant" if not event.get("error"):  # `result` repeats an error
                 return [each for block in blocks for each in self._block(block, bool(event.get("parent_tool_use_id")))]
@@ -80,6 +97,37 @@ class ClaudeCode(Cli):
             case "result" if event.get("is_error"):
                 return events.failed(text(event, "result") or text(event, "subtype"))
         return []
+
+    def _follow_background(self, event: Json) -> None:
+        """After its answer it waits ten minutes for commands in the background, such as a server, which never ends."""
+        match text(event, "type"), text(event, "subtype"):
+            case "system", "background_tasks_changed":
+                self._background = {text(task, "task_type") for task in mappings(event, "tasks")}
+            case ("system", "init") | ("assistant", _):
+                self._answered = False
+            case "result", _:
+                self._answered = True
+        self.lingers = self._answered and self._background == {"local_bash"}
+
+    def finish(self) -> list[Event]:
+        self._answered, self._background, self.lingers = False, set(), False
+        return super().finish()
+
+    def must_offer(self, skill: Skill) -> bool:
+        by_hand = (skill.field("disable-model-invocation") or "").lower() in ("true", "yes", "on", "1")
+        return not by_hand and skill.field("paths") is None
+
+    def named_model(self) -> str | None:
+        model = self.route["model"]
+        if model == "opusplan":
+            return None
+        return self._alias_for if model in _ALIASES else model
+
+    def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
+        return "x-claude-code-agent-id" in headers
+
+    def subagent_events(self, call: Call) -> list[Event]:
+        return []  # they are on stdout
 
     def _require_servers(self, servers: list[Json]) -> None:
         """Only before the agent has acted: later, it may have broken one itself. A workspace's own may fail."""

@@ -9,16 +9,21 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import RELAY
-from reeval_operator.harnesses.shared import events, mcp
+from reeval_operator.harnesses.shared import code_mode, events, mcp
 from reeval_operator.harnesses.shared.cli import MODULES, Cli, or_fail
 from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, mappings, prose, text
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from reeval_operator.contracts.attempt import Event, Layer
+    from reeval_operator.harnesses.shared.skills import Skill
+    from reeval_operator.providers.requests import Call, Shown
 
 _CALLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
 _SHELL = re.compile(r"(\S*/)?(ba|z|da)?sh -l?c ")
+_FAILED = re.compile(r"^(Process exited with code|Exit code:) -?[1-9]", re.MULTILINE)
 
 
 class Codex(Cli):
@@ -32,6 +37,7 @@ class Codex(Cli):
     rules_file = "~/.codex/AGENTS.md"
     skills_folder = "~/.agents/skills"
     plugin_manifests = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
+    other_skills_folders = ("~/.codex/skills", ".agents/skills", ".codex/skills")
 
     def launcher(self) -> str:
         """The static binary itself, as npm's launcher needs Node. Its folder's name varies by version."""
@@ -102,6 +108,37 @@ class Codex(Cli):
         else:
             tool, arguments = item["type"], {key: item[key] for key in ("command", "changes", "query") if key in item}
         self.begin_call(text(item, "id"), tool, arguments)
+
+    def must_offer(self, skill: Skill) -> bool:
+        return not re.search(r"allow_implicit_invocation[\"']?\s*:\s*false|\bproducts\s*:", skill.policy, re.IGNORECASE)
+
+    def mcp_tool(self, name: str) -> tuple[str, str] | None:
+        return super().mcp_tool(self._as_reported(name, {})[0])
+
+    def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
+        return "x-openai-subagent" in headers
+
+    def subagent_events(self, call: Call) -> list[Event] | None:
+        """Requests name a tool as the model does. These events name it as stdout does, so that checks need one name."""
+        if call.output.startswith("unsupported call"):
+            return []
+        made = code_mode.calls(text(call.arguments, "input")) if call.tool == "exec" else [(call.tool, call.arguments)]
+        if made is None:
+            return None
+        ok = not _FAILED.search(call.output.partition("Output:")[0])
+        reported = (self._as_reported(*each) for each in made)
+        return [self._event(call._replace(tool=tool, arguments=arguments, ok=ok)) for tool, arguments in reported]
+
+    def _as_reported(self, tool: str, arguments: Json) -> tuple[str, Json]:
+        match tool.split("__", 2):
+            case ["exec_command" | "shell_command"]:
+                return "command_execution", {"command": text(arguments, "cmd") or text(arguments, "command")}
+            case ["apply_patch"]:
+                return "file_change", {"changes": [{"path": path} for path in events.patched(text(arguments, "input"))]}
+            case ["mcp", server, name]:
+                spelled = {each["name"].replace("-", "_"): each["name"] for each in self.agent["mcp"]}
+                return f"mcp__{spelled.get(server, server)}__{name}", arguments
+        return tool, arguments
 
     def meaning(self, tool: str, arguments: Json) -> Meaning:
         match tool.split("__", 2):

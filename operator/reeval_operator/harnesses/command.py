@@ -25,6 +25,7 @@ _SDK_VARIABLES = {
 
 class Command(Driver):
     speaks_events = False
+    skills_folder = "~/.agents/skills"
 
     @classmethod
     def refusal(cls, *, plugins: bool, effort: str | None, checks: set[str]) -> str | None:
@@ -35,7 +36,7 @@ class Command(Driver):
         return None
 
     def files(self) -> list[Layer]:
-        layers: list[Layer] = [{"path": "~/.agents/skills", "blob": blob} for blob in self.agent["skills"]]
+        layers: list[Layer] = [{"path": self.skills_folder, "blob": blob} for blob in self.agent["skills"]]
         if self.agent["rules"] is not None:
             layers.append({"path": "~/AGENTS.md", "content": self.agent["rules"]})
         if servers := self.agent["mcp"]:

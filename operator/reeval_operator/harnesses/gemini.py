@@ -8,11 +8,17 @@ from typing import TYPE_CHECKING
 from reeval_operator.harnesses.base import NO_KEY, RELAY
 from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.cli import Cli
+from reeval_operator.harnesses.shared.effort import thinking
 from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, text
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from reeval_operator.contracts.attempt import Agent, Event, Layer
+    from reeval_operator.providers.requests import Shown
+
+_ALIASES = ("auto", "pro", "flash", "flash-lite", "auto-gemini-3", "auto-gemini-2.5")
 
 
 class Gemini(Cli):
@@ -26,6 +32,8 @@ class Gemini(Cli):
     skills_folder = "~/.gemini/skills"
     plugins_folder = ".gemini/extensions"
     plugin_manifests = ("gemini-extension.json",)
+    other_skills_folders = ("~/.agents/skills", ".gemini/skills", ".agents/skills")
+    refused = r'Tool "[^"]*" not found|Tool execution (denied|blocked)|params[ /]'
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
@@ -42,9 +50,18 @@ class Gemini(Cli):
         if self.agent["restricted"]:
             settings["tools"] = {"exclude": ["google_web_search", "web_fetch"]}
         if effort := self.agent["effort"]:
-            thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.upper()}}}
-            override = {"match": {"model": self.route["model"]}, "modelConfig": thinking}
-            settings["modelConfigs"] = {"customOverrides": [override]}
+            # An alias such as `flash` is matched by the settings that its model extends, which name a generation.
+            models = {"chat-base-2.5": "gemini-2.5", "chat-base-3": "gemini-3"}
+            if self.named_model():
+                models[self.route["model"]] = self.route["model"]
+            overrides = [
+                {
+                    "match": {"model": match},
+                    "modelConfig": {"generateContentConfig": {"thinkingConfig": thinking(model, effort.upper())}},
+                }
+                for match, model in models.items()
+            ]
+            settings["modelConfigs"] = {"customOverrides": overrides}
         return [{"path": "~/.gemini/settings.json", "content": json.dumps(settings)}]
 
     def env(self) -> dict[str, str]:
@@ -85,6 +102,12 @@ class Gemini(Cli):
     def _said(self) -> list[Event]:
         whole, self._deltas = "".join(self._deltas), []
         return events.said("text", whole)
+
+    def named_model(self) -> str | None:
+        return None if self.route["model"] in _ALIASES else self.route["model"]
+
+    def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
+        return "complete_task" in shown.tools
 
     def meaning(self, tool: str, arguments: Json) -> Meaning:
         paths = [text(arguments, key) for key in ("file_path", "dir_path")]

@@ -10,11 +10,16 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY
 from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.cli import MODULES, NPM_INSTALL, Cli, place_binary
+from reeval_operator.harnesses.shared.effort import thinking
 from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, dig, mapping, text
 
 if TYPE_CHECKING:
-    from reeval_operator.contracts.attempt import Event, Layer
+    from collections.abc import Mapping
+
+    from reeval_operator.contracts.attempt import Agent, Event, Layer
+    from reeval_operator.harnesses.shared.skills import Skill
+    from reeval_operator.providers.requests import Shown
 
 RIPGREP = "@vscode/ripgrep@1.18.0"  # its search and skill tools need `rg`, and would download it in each attempt
 
@@ -22,7 +27,16 @@ _STUB = "node_modules/opencode-ai/bin/opencode.exe"
 _BUILDS = "node_modules/opencode-linux"
 _CONFIG = f"{OWN}/opencode.json"
 _FOLDER = "~/.config/opencode"
-_PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$", re.MULTILINE)
+_OPENAI_REASONS = re.compile(r"gpt-([5-9]|[1-9]\d\.)|o[1-9]\b|codex-")
+_AZURE = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
+# No setting renames this field of a Chat request.
+_RENAME_LIMIT = """export const RenameLimit = async () => ({
+  "chat.params": async (_, params) => {
+    params.options.max_completion_tokens = params.maxOutputTokens
+    params.maxOutputTokens = undefined
+  },
+})
+"""
 
 
 class OpenCode(Cli):
@@ -42,6 +56,17 @@ class OpenCode(Cli):
     rules_file = f"{_FOLDER}/AGENTS.md"
     skills_folder = f"{_FOLDER}/skills"
     plugin_manifests = ("package.json", "index.js", "index.ts")
+    other_skills_folders = (
+        "~/.agents/skills",
+        "~/.claude/skills",
+        ".opencode/skills",
+        ".agents/skills",
+        ".claude/skills",
+    )
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent)
+        self._main: Shown | None = None  # the turn's first request
 
     def launcher(self) -> str:
         return (
@@ -50,16 +75,23 @@ class OpenCode(Cli):
 
     def settings(self) -> list[Layer]:
         name, provider = self._provider()
+        plugins = list(self.plugin_paths().values())
+        layers: list[Layer] = []
+        # Models that reason refuse `max_tokens`. On Azure, a deployment's name does not say whether its model does.
+        if name == "compatible" and (self.agent["effort"] or self.route["host"].endswith(_AZURE)):
+            plugins.append(f"{pod_layout.HOME}/{OWN}/rename-limit.js")
+            layers.append({"path": f"~/{OWN}/rename-limit.js", "content": _RENAME_LIMIT})
         config = {
             "provider": {name: provider},
             "mcp": {server["name"]: _server(mcp.entry(server)) for server in self.agent["mcp"]},
-            "plugin": [f"file://{path}" for path in self.plugin_paths().values()],
+            "plugin": [f"file://{path}" for path in plugins],
             "permission": {"webfetch": "deny", "websearch": "deny"} if self.agent["restricted"] else {},
             "snapshot": False,  # its undo history, kept with git
         }
         # With these in place, it does not install its plugin SDK from npm at each start.
         sdk = {"dependencies": {"@opencode-ai/plugin": "*"}}
         return [
+            *layers,
             {"path": f"~/{_CONFIG}", "content": json.dumps(config)},
             {"path": f"{_FOLDER}/node_modules/.keep", "content": ""},
             {"path": f"{_FOLDER}/package-lock.json", "content": json.dumps({"packages": {"": sdk}})},
@@ -69,14 +101,16 @@ class OpenCode(Cli):
         effort = self.agent["effort"] or ""
         name, path, options = {
             "anthropic": ("anthropic", "/v1", {"effort": effort}),
-            "gemini": ("google", "/v1beta", {"thinkingConfig": {"thinkingLevel": effort}}),
+            "gemini": ("google", "/v1beta", {"thinkingConfig": thinking(self.route["model"], effort)}),
             "openai": ("openai", "/v1", {"reasoningEffort": effort}),
         }[self.route["protocol"]]
         provider: Json = {
             "options": {"baseURL": RELAY + path, "apiKey": NO_KEY, "timeout": False},
             "models": {self.route["model"]: {"variants": {effort: options}} if effort else {}},
         }
-        if name == "openai" and self.route["host"] != "api.openai.com":  # other servers are sure to speak only Chat
+        # Other servers are sure to speak only Chat. But OpenAI's models that reason refuse tools and effort there.
+        needs_responses = self.route["host"] == "api.openai.com" or _OPENAI_REASONS.match(self.route["model"])
+        if name == "openai" and not needs_responses:
             return "compatible", provider | {"npm": "@ai-sdk/openai-compatible"}
         return name, provider
 
@@ -112,13 +146,25 @@ class OpenCode(Cli):
                 return events.failed(text(event, "error", "data", "message") or text(event, "error", "name"))
         return []
 
+    def finish(self) -> list[Event]:
+        self._main = None
+        return super().finish()
+
+    def must_offer(self, skill: Skill) -> bool:
+        return not skill.plugin  # its plugins are code, and it does not look in them for skills
+
+    def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
+        """A sub-agent has its own first message and fewer tools. A summary changes only the first."""
+        self._main = self._main or shown
+        return shown.messages[:1] != self._main.messages[:1] and shown.tools != self._main.tools
+
     def meaning(self, tool: str, arguments: Json) -> Meaning:
         paths = [text(arguments, key) for key in ("filePath", "path")]
         match tool:
             case "bash":
                 return {"kind": "command", "command": text(arguments, "command")}
             case "write" | "edit" | "multiedit" | "apply_patch":
-                return events.on_files("edit", paths + _PATCHED.findall(text(arguments, "patchText")))
+                return events.on_files("edit", paths + events.patched(text(arguments, "patchText")))
             case "read" | "list" | "glob" | "grep":
                 return events.on_files("read", paths)
             case "skill":

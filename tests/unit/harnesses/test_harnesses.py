@@ -16,6 +16,7 @@ from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.harnesses.shared import mcp
 from reeval_operator.plan import refusals, specs
 from reeval_operator.plan.work import Work
+from reeval_operator.providers.requests import Call
 from tests.support import plans
 from tests.support.model_server_fuzz import garbled, mutated
 from tests.support.model_server_gateway import agent, route
@@ -114,7 +115,7 @@ def test_the_same_work_reads_the_same_on_every_harness(kind):
         {"kind": "command", "command": COMMAND, "ok": True},
         {"kind": "edit", "paths": ["src/a.ts"]},
         {"kind": "mcp", "server": "my-docs", "mcpTool": "find_page", "input": {"q": 1}},
-        {"type": "tool", "skill": "greet"},
+        {"type": "tool", "skill": None},  # only the requests show whether its text reached the model
         {"type": "text", "text": "Done."},
         {"type": "error", "text": "broke"},
     ]
@@ -149,6 +150,53 @@ def test_a_call_that_was_cut_short_still_counts_but_uses_no_skill():
     (event,) = read(harness, claude_call("Skill", {"skill": "acme:greet"})[:1])
     assert (event["kind"], event["ok"], event.get("skill")) == ("skill", False, None)
     assert read(harness, claude_call("Skill", {"skill": "acme:greet"}))[0]["skill"] == "greet"
+
+
+@pytest.mark.parametrize(
+    ("output", "server"), [("<tool_use_error>Error: No such tool available", None), ("No such page.", "my-docs")]
+)
+def test_a_failed_call_is_an_mcp_call_only_if_it_reached_the_server(output, server):
+    use, result = claude_call("mcp__my-docs__find_page", {})
+    result["message"]["content"][0] |= {"content": output, "is_error": True}
+    assert read(start("claude-code"), [use, result])[0].get("server") == server
+
+
+def test_claude_code_lingers_only_for_commands_and_only_once_it_has_answered():
+    def running(*types):
+        return {"type": "system", "subtype": "background_tasks_changed", "tasks": [{"task_type": t} for t in types]}
+
+    harness, result = start("claude-code"), {"type": "result"}
+    story = [
+        (running("local_bash"), False),
+        (running("local_bash", "local_agent"), False),
+        (result, False),
+        (running("local_bash"), True),
+        ({"type": "system", "subtype": "init"}, False),
+        (result, True),
+        (running(), False),
+    ]
+    for event, lingers in story:
+        harness.read(json.dumps(event))
+        assert harness.lingers == lingers, event
+
+
+@pytest.mark.parametrize(
+    ("script", "did"),
+    [
+        ('text(await tools.exec_command({cmd: "echo \\"a: (b)\\"", login: false,}))', ['echo "a: (b)"']),
+        ("// tools.x(y)\nawait tools.exec_command({'cmd': `a\nb`}); tools.exec_command({cmd: 'c'})", ["a\nb", "c"]),
+        ('await tools.apply_patch("*** Begin Patch\\n*** Add File: a.txt\\n+a")', [["a.txt"]]),
+        ('await tools.mcp__my_docs__find({q: [1, {r: "tools.x()"}]})', ["my-docs"]),
+        ("text(ALL_TOOLS)", []),
+        ("for (const cmd of all) await tools.exec_command({cmd})", None),
+        ("await tools.exec_command({cmd: `rm ${path}`})", None),
+        ("await tools.exec_command({cmd: quote('a')})", None),
+        ("await tools[name]({})", None),
+    ],
+)
+def test_a_codex_subagents_script_is_read_or_said_to_be_unreadable(script, did):
+    events = start("codex").subagent_events(Call("1", "exec", {"input": script}))
+    assert (events and [each.get("command") or each.get("paths") or each["server"] for each in events]) == did
 
 
 def test_a_subagents_text_is_not_the_reply():

@@ -12,6 +12,7 @@ from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers import loose
 from reeval_operator.providers.loose import Json
+from reeval_operator.providers.requests import Call
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Agent, Event, Layer
@@ -27,9 +28,8 @@ class Cli(Driver):
     after_install: ClassVar[tuple[str, ...]] = ()  # shell commands in the npm prefix: to place a binary, or trim
     efforts: ClassVar[tuple[str, ...]]
     rules_file: ClassVar[str]
-    skills_folder: ClassVar[str]
     plugins_folder: ClassVar[str] = f"{OWN}/plugins"  # in the home directory
-    plugin_manifests: ClassVar[tuple[str, ...]] = ()  # a plugin holds one of these; with none, plugins are refused
+    refused: ClassVar[str | None] = None  # a regex of how its answer begins when it does not pass a call on to the tool
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
@@ -73,15 +73,18 @@ class Cli(Driver):
     def files(self) -> list[Layer]:
         layers = self.settings() + mcp.scripts(self.agent["mcp"])
         layers += [{"path": self.skills_folder, "blob": blob} for blob in self.agent["skills"]]
-        layers += [{"path": f"~/{self.plugins_folder}/{p['name']}", "blob": p["blob"]} for p in self.agent["plugins"]]
+        layers += [
+            {"path": self.plugin_folders()[each["name"]], "blob": each["blob"]} for each in self.agent["plugins"]
+        ]
         if self.agent["rules"] is not None:
             layers.append({"path": self.rules_file, "content": self.agent["rules"]})
         return layers
 
+    def plugin_folders(self) -> dict[str, str]:
+        return {each["name"]: f"~/{self.plugins_folder}/{each['name']}" for each in self.agent["plugins"]}
+
     def plugin_paths(self) -> dict[str, str]:
-        return {
-            each["name"]: f"{pod_layout.HOME}/{self.plugins_folder}/{each['name']}" for each in self.agent["plugins"]
-        }
+        return {name: pod_layout.HOME + folder.removeprefix("~") for name, folder in self.plugin_folders().items()}
 
     def launcher(self) -> str:
         """The shell words that start it."""
@@ -114,6 +117,13 @@ class Cli(Driver):
         """A call that was cut short was still made."""
         return [event for call_id in list(self._unanswered) for event in self.end_call(call_id, "", ok=False)]
 
+    def mcp_tool(self, name: str) -> tuple[str, str] | None:
+        meaning = self.meaning(name, {})
+        return (meaning["server"], meaning["mcpTool"]) if meaning["kind"] == "mcp" else None
+
+    def subagent_events(self, call: Call) -> list[Event] | None:
+        return [self._event(call)]
+
     # For `translate`.
 
     def join(self, session: str) -> None:
@@ -127,7 +137,13 @@ class Cli(Driver):
         if call_id not in self._unanswered:
             return []
         tool, arguments = self._unanswered.pop(call_id)
-        return [events.called(call_id, tool, arguments, self.meaning(tool, arguments), output, ok=ok)]
+        return [self._event(Call(call_id, tool, arguments, output, ok))]
+
+    def _event(self, call: Call) -> Event:
+        meaning = self.meaning(call.tool, call.arguments)
+        if meaning["kind"] == "mcp" and not call.ok and self.refused and re.match(self.refused, call.output):
+            meaning = {"kind": "other"}  # it never reached a server
+        return events.called(call, meaning)
 
 
 def place_binary(stub: str, *candidates: str) -> str:

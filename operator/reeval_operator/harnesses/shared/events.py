@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.providers.loose import Json
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Event
+    from reeval_operator.providers.requests import Call
 
-_SKILL_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,64})/SKILL\.md")
+_PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$", re.MULTILINE)
 
 
 class Meaning(TypedDict, total=False):
@@ -42,13 +42,15 @@ def skill(name: str) -> Meaning:
     return {"kind": "skill", "skill": name.rpartition(":")[2]}  # a plugin's skill is `plugin:skill`
 
 
-def called(call_id: str, tool: str, arguments: Json, meaning: Meaning, output: str, *, ok: bool) -> Event:
-    event: Event = {"type": "tool", "id": call_id, "tool": tool, "input": arguments, "output": output, "ok": ok}
+def patched(patch: str) -> list[str]:
+    """The paths in a patch of the form that OpenAI's models write."""
+    return _PATCHED.findall(patch)
+
+
+def called(call: Call, meaning: Meaning) -> Event:
+    event: Event = {"type": "tool", "id": call.id, "tool": call.tool, "input": call.arguments, "output": call.output}
+    event["ok"] = call.ok
     event.update(meaning)  # type: ignore[typeddict-item]
-    if not ok:
+    if not call.ok:
         event.pop("skill", None)
-    elif meaning["kind"] in ("command", "read"):
-        read = _SKILL_FILE.search(" ".join([meaning.get("command", ""), *meaning.get("paths", [])]))
-        if read:
-            event["skill"] = read[1]
     return event

@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
+import threading
+import time
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from reeval_operator import harnesses
 from reeval_operator.errors import InfraError
+from reeval_operator.providers import loose, requests
+from reeval_operator.supervisor.agent import skills
 from reeval_operator.supervisor.agent.transcript import Transcript
+from reeval_operator.supervisor.agent.witness import Witness
 from reeval_operator.supervisor.output import Lines, Output
 from reeval_operator.supervisor.sandbox import layers
 from reeval_operator.supervisor.sandbox.containers import value_of
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from reeval_operator.contracts.attempt import Agent, Arrival, Event, ModelCall, Spec
+    from reeval_operator.harnesses.shared.skills import Skill
     from reeval_operator.supervisor.egress.relay import Relay
+    from reeval_operator.supervisor.egress.relay.gateway_client import Request
     from reeval_operator.supervisor.operator_client import OperatorClient
     from reeval_operator.supervisor.sandbox.containers import Sandbox
     from reeval_operator.supervisor.sandbox.shell import Process
 
 START_TIMEOUT = 90.0
+_LINGERING = 1.0  # seconds in which a harness that has answered saves its session, or begins to answer again
 
 
 class Conversation:
@@ -33,6 +44,10 @@ class Conversation:
         self._sandbox = sandbox
         self._began = 0.0
         self._error = ""
+        self._skills: list[Skill] = []
+        self._witness: Witness | None = None
+        self._last_line = 0.0
+        self._reading = threading.RLock()  # stdout and each model request come on threads of their own
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -44,11 +59,32 @@ class Conversation:
 
     def arrivals(self) -> list[Arrival]:
         """What the model's requests so far show of the rules, skills and MCP tools."""
-        return []
+        if not self._witness:
+            return []
+        with self._reading:
+            records = self._witness.arrivals.records()
+            described = dict(self._witness.arrivals.tool_names)
+        # A server that a plugin or the workspace brings is known only by what the harness calls its tools.
+        others = {(each["server"], each["mcpTool"]): False for each in self.transcript.events if "server" in each}
+        for name, loaded in described.items():
+            if tool := self._harness.mcp_tool(name):
+                others[tool] = loaded
+        for (server, name), loaded in others.items():
+            if server not in self.tools:
+                records.append({"kind": "tool", "name": name, "server": server, "offered": True, "loaded": loaded})
+        return records
+
+    def skills_present(self) -> set[str]:
+        """Every name of each skill that the agent had, from the Environment or in the workspace."""
+        return {name for skill in self._skills for name in skill.names} | self.skills_loaded()
 
     def skills_loaded(self) -> set[str]:
         """Every name of each skill whose text has reached the model."""
-        return {event["skill"] for event in self.transcript.events if "skill" in event}
+        loaded = self._witness.arrivals.loaded_skills() if self._witness else []
+        # A skill that is built into the harness has no file to compare, so its tool's word is taken.
+        built_in = {event["skill"] for event in self.transcript.events if "skill" in event}
+        built_in -= {name for skill in self._skills for name in skill.names}
+        return built_in | {name for skill in loaded for name in skill.names}
 
     def models(self) -> list[str]:
         """The models that have answered the agent."""
@@ -66,13 +102,18 @@ class Conversation:
             self.relay = Relay(spec["network"]["gateway"], agent, sandbox.clock.stopped, sandbox.interrupt)
             self.relay.start()
         self._harness = harnesses.load(agent["kind"])(agent)
+        before = skills.installed(self._harness)
         layers.lay(link, self._harness.files())
+        self._skills = skills.installed(self._harness)
         if probe := self._harness.probe():
             self._prove_harness(agent["kind"], probe)
         if agent["mcp"]:
             from reeval_operator.supervisor.agent import mcp
 
             self.tools = mcp.prove(agent["mcp"], sandbox, self._env(), self.relay)
+        if self.relay and agent["route"]:
+            self._witness = Witness(self._harness, self._skills, skills.given(self._harness, before), self.tools)
+            self.relay.on_accepted = self._see
         self._began = sandbox.clock.now()
 
     def send(self, prompt: str, seconds: float) -> str | None:
@@ -80,6 +121,8 @@ class Conversation:
         sandbox, harness = self._sandbox, self._harness
         self.turn += 1
         self._error = ""
+        if self._witness:
+            self._witness.begin_turn()
         self._add({"type": "prompt", "text": prompt})
         stdout, lines = Output(), Lines(self._read)
         process = sandbox.agent.start(
@@ -89,8 +132,10 @@ class Conversation:
             out=lines.write if harness.speaks_events else stdout.write,
             err=self.stderr.write,
         )
-        in_time = sandbox.wait(process, seconds)
+        in_time = sandbox.wait(process, seconds, self._lingers)
+        lingered = in_time and not process.ended.is_set()
         sandbox.agent.kill_all()
+        process.ended.wait(5)
         lines.flush()
         for event in harness.finish():
             self._add(event)
@@ -98,19 +143,43 @@ class Conversation:
             self._add({"type": "text", "text": stdout.text().removesuffix("\n")})
             self.reply_is_whole = not stdout.dropped
         self._add({"type": "turn-end"})
+        self.transcript.overflowed |= lines.skipped
         sandbox.raise_fault()
+        if self.relay and self.relay.broken:  # a harness may take half an answer for a whole one, and exit 0
+            raise self.relay.broken
+        trouble = self._trouble(None if lingered else process) if in_time else "it timed out"
+        if trouble:
+            self._raise_if_blameless("HarnessFailed" if in_time else "HarnessStalled", trouble)
+        self._require_arrival(ended_well=not trouble)
         if not in_time:
-            self._raise_if_blameless("HarnessStalled", "it timed out")
             raise TimeoutError
-        if trouble := self._trouble(process):
-            self._raise_if_blameless("HarnessFailed", trouble)
         return trouble
 
-    def _trouble(self, process: Process) -> str | None:
+    def _lingers(self) -> bool:
+        return self._harness.lingers and time.monotonic() - self._last_line > _LINGERING
+
+    def _require_arrival(self, *, ended_well: bool) -> None:
+        """A `command` harness decides for itself whether to ask a model, which one, and what to offer it."""
+        if not (self._witness and self._harness.speaks_events):
+            return
+        if ended_well and not self._witness.asked:
+            said = self._sandbox.tail(self.transcript.reply or self.stderr.text())
+            raise InfraError(
+                "ModelNeverAsked",
+                f"{self._harness.agent['kind']} ended turn {self.turn} without asking its model; check a `/command` "
+                f"in the prompt, the commands that its skill runs, and hooks{said and ':'}{said}",
+            )
+        with self._reading:
+            fault = self._witness.wrong_model(self.calls) or self._witness.not_offered()
+        if fault:
+            raise fault
+
+    def _trouble(self, process: Process | None) -> str | None:
+        """Without `process`, we ended the harness ourselves, and how it exited says nothing."""
         sandbox = self._sandbox
         if self._error:
             return f"the harness ended turn {self.turn} in error:{sandbox.tail(self._error)}"
-        if process.exit_code != 0:
+        if process and process.exit_code != 0:
             ending = sandbox.ending(sandbox.agent, process)
             return f"the agent {ending} in turn {self.turn}{sandbox.tail(self.stderr.text())}"
         return None
@@ -127,15 +196,42 @@ class Conversation:
         return self._sandbox.env("agent") | self._harness.env()
 
     def _read(self, line: str) -> None:
-        try:
+        self._last_line = time.monotonic()
+        with self._alone("output"):
             for event in self._harness.read(line):
                 self._add(event)
+
+    def _see(self, request: Request, model: str, _trusted: bool) -> None:
+        witness, route = self._witness, self._harness.agent["route"]
+        assert witness and route
+        with self._alone("request"):
+            # An attempt on the wrong model will not count, so no more is spent on it.
+            if self._harness.speaks_events and (fault := witness.wrong_model(self.calls)):
+                raise fault
+            shown = requests.read(route["protocol"], loose.parse(request.body))
+            for call in witness.see(request.headers, model, shown):
+                events = self._harness.subagent_events(call)
+                self.transcript.overflowed |= events is None
+                for event in events or []:
+                    self._add(event)
+
+    @contextmanager
+    def _alone(self, what: str) -> Iterator[None]:
+        """For work on another thread than the turn's, where an exception would be lost."""
+        try:
+            with self._reading:
+                yield
         except InfraError as fault:
             self._sandbox.interrupt(fault)
+        except Exception as error:
+            message = f"could not read the {what} of {self._harness.agent['kind']}: {error!r}"
+            self._sandbox.interrupt(InfraError("SupervisorFailed", message))
 
     def _add(self, event: Event) -> None:
         if event["type"] == "error":
             self._error = event.get("text") or "no reason given"
+        if "server" in event and self._witness and (tool := self._witness.arrivals.listed_as(event["tool"])):
+            event["server"], event["mcpTool"] = tool
         self.transcript.add(event, self.turn, self._sandbox.clock.now() - self._began)
 
     def _prove_harness(self, kind: str, probe: str) -> None:

@@ -1,0 +1,152 @@
+"""Works out from the model's requests which rules, skills and MCP tools reached it. It does no I/O."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from reeval_operator.harnesses.shared.skills import Skill, without_frontmatter
+from reeval_operator.supervisor.agent.passages import LONGEST, Finder, Passage, enough
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import Arrival
+    from reeval_operator.providers.requests import Shown
+
+# An entry in a list of skills: `- name: description`, `- name`, `<name>name</name>`, or the skill's path.
+_LISTED = re.compile(
+    r"^- ([^\n]{1,200}?)(?:: | \(|:?$)|<name>([^<\n]{1,200})</name>|/([^/\n]{1,200})/SKILL\.md(?:\)$|</)", re.MULTILINE
+)
+# What stands above a skill's text: its frontmatter, or the heading that a harness gives it.
+_HEADING = re.compile(
+    r"name[\"']?: *\\?[\"']?([^\n\\#]{1,200})|skill\w* name=\"([^\"\n]{1,200})"
+    r"|directory for this skill: \S*/([^/\n]{1,200})$|<command-name>/?([^<\n]{1,200})",
+    re.MULTILINE,
+)
+_DEFERRED = re.compile(r"^(?:- )?(mcp__[\w.-]+)", re.MULTILINE)  # a tool or a whole server, by its name alone
+_FEWEST_OWN = 4  # phrases that tell a skill's text from all others, where no heading does
+
+
+def _key(name: str) -> str:
+    """Harnesses replace the punctuation in a name, each in its own way."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _names(pattern: re.Pattern[str], message: str) -> set[str]:
+    found = {name for groups in pattern.findall(message[:LONGEST]) for name in groups if name}
+    return {_key(form) for name in found for form in (name, name.rpartition(":")[2])}
+
+
+class _WatchedSkill:
+    def __init__(self, skill: Skill) -> None:
+        self.skill = skill
+        self.keys = {_key(name) for name in skill.names}
+        self.body = Passage(without_frontmatter(skill.text))
+        self.own_phrases: set[str] = set()
+        self.offered = self.loaded = False
+
+
+class _WatchedTool:
+    def __init__(self, server: str, name: str, description: str) -> None:
+        self.server, self.name = server, name
+        self.description = Passage(description)
+        self.offered = self.loaded = False
+        self._key = _key(server + re.sub("[^ -~]", "", name))
+
+    def goes_by(self, name: str) -> bool:
+        """Providers take names of up to 64 characters, so harnesses shorten the middle or the end of a longer one."""
+        key = _key(name)
+        if self._key in (key, key.removeprefix("mcp")):
+            return True
+        start, _, end = name.partition("...")
+        if end:
+            return self._key.startswith(_key(start).removeprefix("mcp")) and self._key.endswith(_key(end))
+        return len(name) >= 63 and self._key.startswith(_key(name[:48]).removeprefix("mcp"))
+
+
+class Arrivals:
+    def __init__(self, rules: str | None, skills: list[Skill], tools: dict[str, dict[str, str]]) -> None:
+        """`tools` has each server's tools, with their descriptions."""
+        self._rules = Passage(without_frontmatter(rules or ""))
+        self._rules_arrived = False
+        self._skills = [_WatchedSkill(skill) for skill in skills]
+        self._tools = [_WatchedTool(server, *tool) for server, listed in tools.items() for tool in listed.items()]
+        passages = [self._rules, *(each.body for each in self._skills)]
+        holders = Counter(phrase for passage in passages for phrase in passage.phrases)
+        for each in self._skills:
+            each.own_phrases = {phrase for phrase in each.body.phrases if holders[phrase] == 1}
+        self._finder = Finder(passages + [tool.description for tool in self._tools])
+        self._known: set[int] = set()  # every request repeats the conversation, and each part is read once
+        self.tool_names: dict[str, bool] = {}  # as the harness spells them: whether the description was shown
+
+    def see(self, shown: Shown) -> None:
+        for name, described in shown.tools.items():
+            self._see_tool(name, described=described)
+        for message in filter(self._is_new, shown.instructions + shown.messages):
+            self._see_message(message)
+        for output in filter(self._is_new, (call.output for call in shown.calls)):
+            self._see_output(output)
+
+    def _is_new(self, part: object) -> bool:
+        new = hash(part) not in self._known
+        self._known.add(hash(part))
+        return new
+
+    def _see_tool(self, name: str, *, described: bool) -> None:
+        if not self._is_new((name, described)):
+            return
+        self.tool_names[name] = self.tool_names.get(name) or described
+        for tool in self._tools:
+            if tool.goes_by(name):
+                tool.offered, tool.loaded = True, tool.loaded or described
+            elif _key(name) == _key(f"mcp{tool.server}"):
+                tool.offered = True
+
+    def _see_message(self, message: str) -> None:
+        found, listed = self._finder.phrases_in(message), _names(_LISTED, message)
+        self._rules_arrived |= enough(self._rules.phrases, found)
+        for each in self._skills:
+            each.offered |= bool(each.keys & listed)
+        for name in _DEFERRED.findall(message):
+            self._see_tool(name, described=False)
+        self._see_headed_skills(message, found)
+
+    def _see_output(self, output: str) -> None:
+        found = self._finder.phrases_in(output)
+        self._rules_arrived |= enough(self._rules.phrases, found)
+        self._see_headed_skills(output, found)
+        for each in self._skills:
+            each.loaded |= len(each.own_phrases) >= _FEWEST_OWN and enough(each.own_phrases, found)
+        for tool in self._tools:  # a search for tools may answer in plain text
+            tool.loaded |= enough(tool.description.phrases, found) and tool.name.replace("-", "_") in output
+
+    def _see_headed_skills(self, message: str, found: set[str]) -> None:
+        """Skills can share their words, with each other or with a prompt. A heading says whose they are."""
+        headings = _names(_HEADING, message)
+        for each in self._skills:
+            if each.keys & headings:
+                each.loaded |= not each.body.phrases or enough(each.body.phrases, found)
+
+    def listed_as(self, name: str) -> tuple[str, str] | None:
+        """The server and its own spelling of a tool that the harness may have renamed."""
+        matching = [tool for tool in self._tools if tool.goes_by(name)]
+        return (matching[0].server, matching[0].name) if len(matching) == 1 else None
+
+    def loaded_skills(self) -> list[Skill]:
+        return [each.skill for each in self._skills if each.loaded]
+
+    def records(self) -> list[Arrival]:
+        records: list[Arrival] = []
+        if self._rules.phrases:  # rules that only import other files have no words to look for
+            records.append({"kind": "rules", "name": "", "offered": self._rules_arrived, "loaded": self._rules_arrived})
+        for name in dict.fromkeys(each.skill.folder for each in self._skills):
+            copies = [each for each in self._skills if each.skill.folder == name]
+            loaded = any(each.loaded for each in copies)
+            offered = loaded or any(each.offered for each in copies)
+            records.append({"kind": "skill", "name": name, "offered": offered, "loaded": loaded})
+        for tool in self._tools:
+            offered, loaded = tool.offered or tool.loaded, tool.loaded
+            records.append(
+                {"kind": "tool", "name": tool.name, "server": tool.server, "offered": offered, "loaded": loaded}
+            )
+        return records

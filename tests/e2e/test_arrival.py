@@ -1,0 +1,183 @@
+"""What the real CLIs show their model, which model that is, and how their turns end."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import mcp_server
+from tests.support import model_server_tour as tour
+from tests.support.agents import SEALED, Lab, fault_of
+from tests.support.model_server import Call, Fail, Say
+
+CHILD = "PLAY-child Make the file."
+TWINS = [
+    {"name": name, "content": f"---\nname: {name}\ndescription: Reads tide tables.\n---\nRead the table.\n"}
+    for name in ("alpha", "beta", "gamma")
+]
+BY_HAND = "---\nname: by-hand\ndescription: Deploys.\ndisable-model-invocation: true\n---\nDeploy $ARGUMENTS now.\n"
+BROKEN = "---\nname: ports\ndescription: Lists ports.\n---\nPorts: !`missing-tool --list`\n"
+RULES = "\ufeff<!-- for people -->\r\nПиши коротко & <ясно>.\r\nSee @missing.md\r\n"
+SERVER = {"name": "my-local", "command": "sh", "args": ["-c", mcp_server.STDIO]}
+SKILLS = {"codex": "~/.agents/skills", "gemini": "~/.gemini/skills", "opencode": "~/.config/opencode/skills"}
+
+
+def script(kind):
+    """It makes the calls of the last play that the conversation names."""
+    wait = tour.run(kind, "until [ -f child.txt ]; do sleep .2; done; sleep 2")
+    delegate = {
+        "claude-code": [Call("Agent", {"description": "Makes it", "prompt": CHILD, "run_in_background": True})],
+        "codex": [Call("spawn_agent", {"message": CHILD}, "multi_agent_v1"), wait],
+        "gemini": [Call("invoke_agent", {"agent_name": "generalist", "prompt": CHILD})],
+        "opencode": [Call("task", {"description": "Makes it", "prompt": CHILD, "subagent_type": "general"})],
+    }[kind]
+    folder = SKILLS.get(kind, "~/.claude/skills")
+    read = tour.run(kind, f"cd {folder}; ls gamma/SKILL.md; cat alpha/SKILL.md beta/SKILL.md")
+    serve = [Call("Bash", {"command": "sleep 600", "run_in_background": True})] if kind == "claude-code" else []
+    plays = {
+        "work": [read, tour.echo(kind, "absent"), *serve, *delegate],
+        "child": [tour.echo(kind, "my-local"), tour.run(kind, "sleep 2; echo by-child > child.txt")],
+    }
+
+    def answer(request):
+        calls = plays.get((re.findall(r"PLAY-([a-z]+)", request.text) or [""])[0], [])
+        if request.results < len(calls):
+            return calls[request.results]
+        return Say("Done, again." if "Done." in request.text else "Done.")
+
+    return answer
+
+
+WORK = [
+    {"send": "PLAY-work"},
+    {"hasFile": {"path": "child.txt"}},
+    {"agentRan": {"contains": "by-child"}},
+    {"calledMcp": {"server": "my-local", "tool": "echo"}},
+    {"usedSkill": "alpha"},
+    {"usedSkill": "beta"},
+    {"usedSkill": "gamma", "not": True},
+]
+DONE = [{"send": "Go."}, {"reply": {"contains": "Done"}}]
+FULL = {"rules": {"content": RULES}, "skills": [*TWINS, {"name": "by-hand", "content": BY_HAND}], "mcp": [SERVER]}
+AGAIN = [{"send": "/by-hand it"}, {"reply": {"contains": "again"}}, {"usedSkill": "by-hand"}]
+
+
+@pytest.fixture(scope="module")
+def lab(release):
+    with Lab(release) as lab:
+        lab.serve_npm()
+        yield lab
+
+
+def start(lab, kind, steps=DONE, environment=None, answer=None, **harness):
+    model = lab.model(answer or script(kind))
+    run = lab.start([lab.harness(kind, model, **harness)], steps, SEALED | (environment or {}), retries=0, timeout="2m")
+    return SimpleNamespace(run=run, requests=model.requests)
+
+
+@pytest.fixture(scope="module")
+def runs(lab):
+    """They all start together."""
+    noisy = SERVER | {"args": ["-c", mcp_server.STDIO.replace("  case $line", "  echo handling it\n  case $line")]}
+    shadowed = {"rules": {"content": RULES}, "files": [{"path": "~/.codex/AGENTS.override.md", "content": "Other."}]}
+    shadowed["files"].append({"path": "~/.codex/config.toml", "content": DISABLED})
+    return {
+        **{kind: start(lab, kind, WORK + AGAIN * (kind == "claude-code"), FULL) for kind in tour.MODELS},
+        "noisy": start(lab, "gemini", environment={"mcp": [noisy]}),
+        "shadowed": start(lab, "codex", environment=shadowed | {"skills": TWINS}),
+        "swapped": start(lab, "gemini", model="gemini-3.5-flash", effort="low"),
+        "served": start(lab, "claude-code", answer=lambda _: Say("Done.", model="claude-haiku-4-5")),
+        "unasked": start(
+            lab, "claude-code", [{"send": "/ports"}, DONE[1]], {"skills": [{"name": "ports", "content": BROKEN}]}
+        ),
+    }
+
+
+DISABLED = '[[skills.config]]\npath = "/home/reeval/.agents/skills/beta/SKILL.md"\nenabled = false\n'
+
+
+@pytest.mark.parametrize("kind", tour.MODELS)
+def test_checks_see_what_a_subagent_did_and_which_skills_were_read(runs, kind):
+    attempt = runs[kind].run.only
+    assert attempt["outcome"] == "pass", attempt
+    calls = [event for event in runs[kind].run.evidence(attempt)["transcript"] if event["type"] == "tool"]
+    assert sum("by-child" in call.get("command", "") for call in calls) == 1
+    assert [call["server"] for call in calls if call["kind"] == "mcp"] == ["my-local"]
+
+
+@pytest.mark.parametrize("kind", tour.MODELS)
+def test_the_record_says_what_was_offered_and_what_was_loaded(runs, kind):
+    attempt = runs[kind].run.only
+    assert {each["name"]: (each["offered"], each["loaded"]) for each in attempt["arrivals"]} == {
+        "": (True, True),
+        "alpha": (True, True),
+        "beta": (True, True),
+        "gamma": (True, False),
+        "by-hand": (True, kind == "claude-code"),
+        "echo": (True, kind in ("gemini", "opencode")),  # the others defer its description
+    }
+    assert attempt["models"] == [runs[kind].requests[0].model]
+
+
+def test_a_server_in_the_background_does_not_hold_the_turn(runs):
+    assert runs["claude-code"].run.only["seconds"]["agent"] < 60
+
+
+@pytest.mark.parametrize(
+    ("name", "reason", "said"),
+    [
+        ("noisy", "NotOffered", "the tool echo of the MCP server my-local"),
+        ("shadowed", "NotOffered", "its model the rules, the skill beta, so"),
+        ("swapped", "WrongModel", "gemini-3.8-flash in place of gemini-3.5-flash"),
+        ("served", "WrongModel", "answered with claude-haiku-4-5"),
+        ("unasked", "ModelNeverAsked", "without asking its model"),
+    ],
+)
+def test_an_attempt_that_is_not_the_one_asked_for_is_not_counted(runs, name, reason, said):
+    attempt = runs[name].run.only
+    assert fault_of(attempt) == reason and said in attempt["message"]
+
+
+@pytest.mark.soak
+def test_claude_code_does_not_step_down_from_an_alias(lab):
+    models = []
+
+    def answer(request):
+        models.append(request.model)
+        return Fail(404, f"model: {request.model}") if request.model == models[0] else Say("Done.")
+
+    missing = start(lab, "claude-code", answer=answer, model="opus")
+    served = start(lab, "claude-code", model="sonnet")
+    assert fault_of(missing.run.only) == "UnknownModel" and len(set(models)) == 1
+    assert served.run.only["outcome"] == "pass"
+
+
+@pytest.mark.soak
+def test_effort_goes_out_in_a_form_that_the_model_takes(lab):
+    budget, level = {"thinkingBudget": 1024}, {"thinkingLevel": "LOW"}
+    on_gemini = [
+        (start(lab, "gemini", model="gemini-2.5-pro", effort="low"), budget),
+        (start(lab, "gemini", model="flash", effort="low"), level),
+        (start(lab, "opencode", model="gemini/gemini-2.5-pro", effort="low"), budget),
+    ]
+    known, deployed = (start(lab, "opencode", model=f"openai/{name}", effort="low") for name in ("gpt-5.5", "mine"))
+    for started in [known, deployed, *(each for each, _ in on_gemini)]:
+        assert started.run.only["outcome"] == "pass", started.run.only
+    for started, wanted in on_gemini:
+        assert started.requests[0].body["generationConfig"]["thinkingConfig"] == wanted | {"includeThoughts": True}
+    assert known.requests[0].body["reasoning"]["effort"] == "low"
+    body = deployed.requests[0].body
+    assert body["reasoning_effort"] == "low" and body["max_completion_tokens"] > 0 and "max_tokens" not in body
+
+
+@pytest.mark.soak
+def test_many_tools_with_odd_names_are_found_on_every_harness(lab):
+    names = ["find-page", "files.read", "a_very_long_name_" * 3 + "that_ends_here", *(f"tool_{n}" for n in range(100))]
+    tools = ", ".join(
+        f'{{"name": "{name}", "description": "Does it.", "inputSchema": {{"type": "object"}}}}' for name in names
+    )
+    server = SERVER | {"args": ["-c", mcp_server.STDIO.replace('"tools": [', f'"tools": [{tools}, ')]}
+    started = [start(lab, kind, environment={"mcp": [server]}) for kind in tour.MODELS]
+    started += [start(lab, "codex", environment={"mcp": [server]}, model=name) for name in ("gpt-6.3-astra", "mine")]
+    assert [each.run.only["message"] for each in started] == [""] * 6
+    assert {len(each.run.only["arrivals"]) for each in started} == {len(names) + 1}
