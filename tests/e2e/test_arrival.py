@@ -18,13 +18,14 @@ TWINS = [
 BY_HAND = "---\nname: by-hand\ndescription: Deploys.\ndisable-model-invocation: true\n---\nDeploy $ARGUMENTS now.\n"
 BROKEN = "---\nname: ports\ndescription: Lists ports.\n---\nPorts: !`missing-tool --list`\n"
 RULES = "\ufeff<!-- for people -->\r\nПиши коротко & <ясно>.\r\nSee @missing.md\r\n"
+DISABLED = '[[skills.config]]\npath = "/home/reeval/.agents/skills/beta/SKILL.md"\nenabled = false\n'
 SERVER = {"name": "my-local", "command": "sh", "args": ["-c", mcp_server.STDIO]}
 SKILLS = {"codex": "~/.agents/skills", "gemini": "~/.gemini/skills", "opencode": "~/.config/opencode/skills"}
 
 
 def script(kind):
     """It makes the calls of the last play that the conversation names."""
-    wait = tour.run(kind, "until [ -f child.txt ]; do sleep .2; done; sleep 2")
+    wait = tour.run(kind, "until [ -f child.txt ]; do sleep .2; done")
     delegate = {
         "claude-code": [Call("Agent", {"description": "Makes it", "prompt": CHILD, "run_in_background": True})],
         "codex": [Call("spawn_agent", {"message": CHILD}, "multi_agent_v1"), wait],
@@ -34,9 +35,10 @@ def script(kind):
     folder = SKILLS.get(kind, "~/.claude/skills")
     read = tour.run(kind, f"cd {folder}; ls gamma/SKILL.md; cat alpha/SKILL.md beta/SKILL.md")
     serve = [Call("Bash", {"command": "sleep 600", "run_in_background": True})] if kind == "claude-code" else []
+    linger = "; sleep 8" if kind == "codex" else ""  # its sub-agent is still at it when the turn ends
     plays = {
         "work": [read, tour.echo(kind, "absent"), *serve, *delegate],
-        "child": [tour.echo(kind, "my-local"), tour.run(kind, "sleep 2; echo by-child > child.txt")],
+        "child": [tour.echo(kind, "my-local"), tour.run(kind, f"sleep 2; echo by-child > child.txt{linger}")],
     }
 
     def answer(request):
@@ -91,9 +93,6 @@ def runs(lab):
             lab, "claude-code", [{"send": "/ports"}, DONE[1]], {"skills": [{"name": "ports", "content": BROKEN}]}
         ),
     }
-
-
-DISABLED = '[[skills.config]]\npath = "/home/reeval/.agents/skills/beta/SKILL.md"\nenabled = false\n'
 
 
 @pytest.mark.parametrize("kind", tour.MODELS)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from reeval_operator.contracts.attempt import Agent, Event, Layer, Protocol
-    from reeval_operator.harnesses.shared.skills import Skill
     from reeval_operator.providers.requests import Call, Shown
 
 OWN = ".reeval"  # in the home directory: our files, which leave the user's own settings as they are
@@ -30,6 +29,8 @@ class Driver:
     skills_folder: ClassVar[str]  # where the Environment's `skills` go
     other_skills_folders: ClassVar[tuple[str, ...]] = ()  # where else it looks, in the workspace or under `~/`
     plugin_manifests: ClassVar[tuple[str, ...]] = ()  # a plugin holds one of these; with none, plugins are refused
+    reads_plugin_skills: ClassVar[bool] = True
+    session_logs: ClassVar[str | None] = None  # a glob under `~/`, if a sub-agent can outlast the turn
 
     def __init__(self, agent: Agent) -> None:
         """In `agent`, every MCP variable already has its `value`."""
@@ -85,10 +86,6 @@ class Driver:
 
     # For reading its requests to the model.
 
-    def must_offer(self, skill: Skill) -> bool:
-        """False for a skill that asks this harness to keep it from the model until it is wanted."""
-        return True
-
     def named_model(self) -> str | None:
         """The model that its main conversation is to run on. None if the user left the choice to the harness."""
         return self.agent["route"]["model"] if self.agent["route"] else None
@@ -102,4 +99,8 @@ class Driver:
 
     def subagent_events(self, call: Call) -> list[Event] | None:
         """A sub-agent's call as events, unless stdout has them too. None if what it did cannot be told."""
+        return []
+
+    def logged_calls(self, log: str) -> list[Call]:
+        """The calls in one of its `session_logs`, if that is a sub-agent's."""
         return []

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from reeval_operator.contracts.attempt import Agent, Event, Layer, Protocol
-    from reeval_operator.harnesses.shared.skills import Skill
     from reeval_operator.providers.requests import Call, Shown
 
 _PACKAGE = "node_modules/@anthropic-ai/claude-code"
@@ -112,10 +111,6 @@ class ClaudeCode(Cli):
     def finish(self) -> list[Event]:
         self._answered, self._background, self.lingers = False, set(), False
         return super().finish()
-
-    def must_offer(self, skill: Skill) -> bool:
-        by_hand = (skill.field("disable-model-invocation") or "").lower() in ("true", "yes", "on", "1")
-        return not by_hand and skill.field("paths") is None
 
     def named_model(self) -> str | None:
         model = self.route["model"]

@@ -12,13 +12,13 @@ from reeval_operator.harnesses.base import RELAY
 from reeval_operator.harnesses.shared import code_mode, events, mcp
 from reeval_operator.harnesses.shared.cli import MODULES, Cli, or_fail
 from reeval_operator.harnesses.shared.events import Meaning
+from reeval_operator.providers import loose, requests
 from reeval_operator.providers.loose import Json, mapping, mappings, prose, text
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from reeval_operator.contracts.attempt import Event, Layer
-    from reeval_operator.harnesses.shared.skills import Skill
     from reeval_operator.providers.requests import Call, Shown
 
 _CALLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "collab_tool_call")
@@ -38,6 +38,7 @@ class Codex(Cli):
     skills_folder = "~/.agents/skills"
     plugin_manifests = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
     other_skills_folders = ("~/.codex/skills", ".agents/skills", ".codex/skills")
+    session_logs = "~/.codex/sessions/*/*/*/*.jsonl"
 
     def launcher(self) -> str:
         """The static binary itself, as npm's launcher needs Node. Its folder's name varies by version."""
@@ -109,9 +110,6 @@ class Codex(Cli):
             tool, arguments = item["type"], {key: item[key] for key in ("command", "changes", "query") if key in item}
         self.begin_call(text(item, "id"), tool, arguments)
 
-    def must_offer(self, skill: Skill) -> bool:
-        return not re.search(r"allow_implicit_invocation[\"']?\s*:\s*false|\bproducts\s*:", skill.policy, re.IGNORECASE)
-
     def mcp_tool(self, name: str) -> tuple[str, str] | None:
         return super().mcp_tool(self._as_reported(name, {})[0])
 
@@ -125,9 +123,17 @@ class Codex(Cli):
         made = code_mode.calls(text(call.arguments, "input")) if call.tool == "exec" else [(call.tool, call.arguments)]
         if made is None:
             return None
-        ok = not _FAILED.search(call.output.partition("Output:")[0])
+        ok = call.ok and not _FAILED.search(call.output.partition("Output:")[0])
         reported = (self._as_reported(*each) for each in made)
         return [self._event(call._replace(tool=tool, arguments=arguments, ok=ok)) for tool, arguments in reported]
+
+    def logged_calls(self, log: str) -> list[Call]:
+        lines = log.split("\n")
+        if "subagent" not in mapping(loose.parse(lines[0]), "payload", "source"):
+            return []
+        items = [line.get("payload") for line in map(loose.parse, lines) if line.get("type") == "response_item"]
+        shown = requests.read("openai", {"input": items})
+        return shown.calls + [call._replace(ok=False) for call in shown.unanswered.values()]
 
     def _as_reported(self, tool: str, arguments: Json) -> tuple[str, Json]:
         match tool.split("__", 2):

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from reeval_operator.contracts.attempt import Agent, Event, Layer
-    from reeval_operator.harnesses.shared.skills import Skill
     from reeval_operator.providers.requests import Shown
 
 RIPGREP = "@vscode/ripgrep@1.18.0"  # its search and skill tools need `rg`, and would download it in each attempt
@@ -56,6 +55,7 @@ class OpenCode(Cli):
     rules_file = f"{_FOLDER}/AGENTS.md"
     skills_folder = f"{_FOLDER}/skills"
     plugin_manifests = ("package.json", "index.js", "index.ts")
+    reads_plugin_skills = False  # its plugins are code
     other_skills_folders = (
         "~/.agents/skills",
         "~/.claude/skills",
@@ -149,9 +149,6 @@ class OpenCode(Cli):
     def finish(self) -> list[Event]:
         self._main = None
         return super().finish()
-
-    def must_offer(self, skill: Skill) -> bool:
-        return not skill.plugin  # its plugins are code, and it does not look in them for skills
 
     def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
         """A sub-agent has its own first message and fewer tools. A summary changes only the first."""

@@ -29,17 +29,17 @@ class Shown:
         self.messages: list[str] = []  # of the user, or of the harness in the user's name
         self.tools: dict[str, bool] = {}  # by name: whether the model sees the description, which may be deferred
         self.calls: list[Call] = []
-        self._unanswered: dict[str, Call] = {}
+        self.unanswered: dict[str, Call] = {}
 
     def add_text(self, role: str, said: str) -> None:
         if said and role not in ("assistant", "model"):
             (self.instructions if role in ("system", "developer") else self.messages).append(said)
 
     def add_call(self, call_id: str, tool: str, arguments: Json) -> None:
-        self._unanswered[call_id] = Call(call_id, tool, arguments)
+        self.unanswered[call_id] = Call(call_id, tool, arguments)
 
     def add_result(self, call_id: str, output: str, *, ok: bool = True) -> None:
-        call = self._unanswered.pop(call_id, Call(call_id, "", {}))
+        call = self.unanswered.pop(call_id, Call(call_id, "", {}))
         self.calls.append(call._replace(output=output, ok=ok))
 
 

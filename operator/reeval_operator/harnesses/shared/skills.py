@@ -14,7 +14,6 @@ def without_frontmatter(text: str) -> str:
 class Skill(NamedTuple):
     folder: str  # its last part, which is the skill's name in records
     text: str  # of its SKILL.md
-    policy: str = ""  # the text of its agents/openai.yaml
     plugin: str = ""
 
     @property

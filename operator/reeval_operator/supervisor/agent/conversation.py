@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from reeval_operator import harnesses
@@ -14,7 +15,7 @@ from reeval_operator.supervisor.agent import skills
 from reeval_operator.supervisor.agent.transcript import Transcript
 from reeval_operator.supervisor.agent.witness import Witness
 from reeval_operator.supervisor.output import Lines, Output
-from reeval_operator.supervisor.sandbox import layers
+from reeval_operator.supervisor.sandbox import files, layers
 from reeval_operator.supervisor.sandbox.containers import value_of
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from reeval_operator.supervisor.sandbox.shell import Process
 
 START_TIMEOUT = 90.0
+_LONGEST_LOG = 16 << 20
 _LINGERING = 1.0  # seconds in which a harness that has answered saves its session, or begins to answer again
 
 
@@ -137,8 +139,10 @@ class Conversation:
         sandbox.agent.kill_all()
         process.ended.wait(5)
         lines.flush()
-        for event in harness.finish():
-            self._add(event)
+        with self._alone("output"):
+            self._read_session_logs()
+            for event in harness.finish():
+                self._add(event)
         if not harness.speaks_events:
             self._add({"type": "text", "text": stdout.text().removesuffix("\n")})
             self.reply_is_whole = not stdout.dropped
@@ -209,15 +213,28 @@ class Conversation:
             if self._harness.speaks_events and (fault := witness.wrong_model(self.calls)):
                 raise fault
             shown = requests.read(route["protocol"], loose.parse(request.body))
-            for call in witness.see(request.headers, model, shown):
-                events = self._harness.subagent_events(call)
-                self.transcript.overflowed |= events is None
-                for event in events or []:
-                    self._add(event)
+            self._add_subagents(witness.see(request.headers, model, shown))
+
+    def _read_session_logs(self) -> None:
+        """A sub-agent that the end of the turn cut short sent no request with its last calls."""
+        witness, pattern = self._witness, self._harness.session_logs
+        if not (witness and witness.saw_subagent and pattern):
+            return
+        for path in sorted(glob.glob(files.locate(pattern))):
+            with suppress(OSError):
+                log = files.read(path, _LONGEST_LOG).decode(errors="replace")
+                self._add_subagents([call for call in self._harness.logged_calls(log) if witness.is_new(call)])
+
+    def _add_subagents(self, calls: list[requests.Call]) -> None:
+        for call in calls:
+            events = self._harness.subagent_events(call)
+            self.transcript.overflowed |= events is None
+            for event in events or []:
+                self._add(event)
 
     @contextmanager
     def _alone(self, what: str) -> Iterator[None]:
-        """For work on another thread than the turn's, where an exception would be lost."""
+        """Keeps other threads out, and ends the attempt on an exception, which a thread would lose."""
         try:
             with self._reading:
                 yield

@@ -30,6 +30,8 @@ def given(harness: Driver, before: list[Skill]) -> list[Skill]:
 
 
 def _of_plugin(harness: Driver, name: str) -> list[Skill]:
+    if not harness.reads_plugin_skills:
+        return []
     root = harness.plugin_folders()[name]
     folders = dict.fromkeys(["skills", *_declared_folders(harness, name)])
     found = [skill for folder in folders for skill in _in_folder(f"{root}/{folder}") or _skill_at(f"{root}/{folder}")]
@@ -52,7 +54,7 @@ def _in_folder(folder: str) -> list[Skill]:
 
 def _skill_at(folder: str) -> list[Skill]:
     text = _read(f"{folder}/SKILL.md")
-    return [Skill(os.path.basename(folder), text, _read(f"{folder}/agents/openai.yaml"))] if text else []
+    return [Skill(os.path.basename(folder), text)] if text else []
 
 
 def _read(path: str) -> str:

@@ -28,8 +28,9 @@ class Witness:
         """`given` is the part of `skills` that the harness must offer. `tools` are the MCP servers' own lists."""
         self.arrivals = Arrivals(harness.agent["rules"], skills, tools)
         self.asked = False  # whether the model has taken a request in this turn
+        self.saw_subagent = False
         self._harness = harness
-        self._due = {skill.folder for skill in given if harness.must_offer(skill)}
+        self._due = {skill.folder for skill in given} - set(harness.agent.get("unlisted", []))
         self._client: str | None = None
         self._conversation: list[str | None] | None = None
         self._main_models: set[str] = set()
@@ -48,8 +49,9 @@ class Witness:
         self.arrivals.see(shown)
         if len(shown.tools) < 2:
             return []  # a title, a summary or a search, for which harnesses choose their own models
-        new = [call for call in shown.calls if self._is_new(call)]
+        new = [call for call in shown.calls if self.is_new(call)]
         if self._harness.is_subagent(headers, shown):
+            self.saw_subagent = True
             return new
         conversation = [headers.get(name) for name in _CONVERSATION_HEADERS]
         self._conversation = self._conversation or conversation
@@ -57,7 +59,7 @@ class Witness:
             self._main_models.add(model)
         return []
 
-    def _is_new(self, call: Call) -> bool:
+    def is_new(self, call: Call) -> bool:
         """Some servers give the same id to many calls."""
         key = hash((call.id, call.tool, json.dumps(call.arguments)))
         new = key not in self._known_calls
@@ -68,8 +70,8 @@ class Witness:
         """Only the main conversation counts. A skill that names a model has chosen it on the user's behalf."""
         kind, named = self._harness.agent["kind"], self._harness.named_model()
         chosen = any(skill.field("model") for skill in self.arrivals.loaded_skills())
-        for model in sorted(self._main_models) if named and not chosen else []:
-            if named and not model_names.same(named, model):
+        for model in sorted(self._main_models):
+            if named and not chosen and not model_names.same(named, model):
                 message = f"{kind} ran {model} in place of {named}; name that model, or pin another `version` of {kind}"
                 return InfraError("WrongModel", message)
         for call in calls:

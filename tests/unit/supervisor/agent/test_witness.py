@@ -60,6 +60,11 @@ def test_a_skill_that_only_the_prompt_names_was_not_offered():
     assert "its model the skill tides, so" in str(seen.not_offered())
 
 
+def test_a_skill_that_its_author_keeps_unlisted_is_recorded_and_not_missed():
+    seen = witness(skill("tides"), unlisted=["tides"])
+    assert states(seen, "Go.") == {"tides": (False, False)} and seen.not_offered() is None
+
+
 @pytest.mark.parametrize(
     ("output", "loaded"),
     [
