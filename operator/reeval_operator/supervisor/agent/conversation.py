@@ -67,7 +67,7 @@ class Conversation:
             records = self._witness.arrivals.records()
             described = dict(self._witness.arrivals.tool_names)
         # A server that a plugin or the workspace brings is known only by what the harness calls its tools.
-        others = {(each["server"], each["mcpTool"]): False for each in self.transcript.events if "server" in each}
+        others = {(each["server"], each["mcpTool"]): False for each in self.transcript.happened if "server" in each}
         for name, loaded in described.items():
             if tool := self._harness.mcp_tool(name):
                 others[tool] = loaded
@@ -84,7 +84,7 @@ class Conversation:
         """Every name of each skill whose text has reached the model."""
         loaded = self._witness.arrivals.loaded_skills() if self._witness else []
         # A skill that is built into the harness has no file to compare, so its tool's word is taken.
-        built_in = {event["skill"] for event in self.transcript.events if "skill" in event}
+        built_in = {event["skill"] for event in self.transcript.happened if "skill" in event}
         built_in -= {name for skill in self._skills for name in skill.names}
         return built_in | {name for skill in loaded for name in skill.names}
 
@@ -147,7 +147,7 @@ class Conversation:
             self._add({"type": "text", "text": stdout.text().removesuffix("\n")})
             self.reply_is_whole = not stdout.dropped
         self._add({"type": "turn-end"})
-        self.transcript.overflowed |= lines.skipped
+        self.transcript.whole &= not lines.skipped
         sandbox.raise_fault()
         if self.relay and self.relay.broken:  # a harness may take half an answer for a whole one, and exit 0
             raise self.relay.broken
@@ -228,7 +228,7 @@ class Conversation:
     def _add_subagents(self, calls: list[requests.Call]) -> None:
         for call in calls:
             events = self._harness.subagent_events(call)
-            self.transcript.overflowed |= events is None
+            self.transcript.whole &= events is not None
             for event in events or []:
                 self._add(event)
 
