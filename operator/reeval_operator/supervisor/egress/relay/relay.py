@@ -189,9 +189,9 @@ class Relay:
         self.throttled += failure.reason == "ProviderThrottled"
         if exchange.gone():
             return
-        self._excuse = fault(failure, exchange.route["host"], exchange.model)
+        error = self._excuse = fault(failure, exchange.route["host"], exchange.model)
         if not self._trust.is_side_model(exchange.model):
-            self.broken = self._excuse
+            self.broken = error
             self._retrier.await_harness()
 
     def _blame(self, failure: Failure, route: ModelRoute, model: str) -> None:
