@@ -36,6 +36,8 @@ class Tree:
         reached, pending, hops = "", path.split("/")[::-1], 0
         while pending:
             part = pending.pop()
+            if reached in self._entries:
+                return None  # the path goes on through a file
             if part == "..":
                 if not reached:
                     return None

@@ -4,8 +4,8 @@ import os
 import re
 
 _KNOWN_TOKEN = re.compile(
-    r"(gh[pousr]_|github_pat_|gl(pat|dt|rt)[-_]|[spr]k[-_]|(hf|gsk|npm|xai|r8|nvapi|pplx|fw|pat|ATATT|ATBB)[-_]?|AIza)"
-    r"(?=[\w-]*[a-z])(?=[\w-]*[A-Z0-9])[\w-]*?[A-Za-z0-9]{16}[\w-]*|A[KS]IA[A-Z0-9]{16}"
+    r"(gh[pousr]|github_pat|glpat|hf|gsk|npm|xai|r8|[spr]k([-_](live|test|proj|ant-api[0-9]+))?)[-_][A-Za-z0-9]{20}[\w-]*"
+    r"|AIza[\w-]{35}|A[KS]IA[A-Z0-9]{16}"
 )
 _USUAL_NAME = re.compile(r"[A-Z_][A-Z0-9_]{0,47}")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")

@@ -135,8 +135,9 @@ class _Review:
     def _of_unknown(self, eval_: Eval, noun: str, name: str, names: set[str], other_means: str | None) -> None:
         """Where something else could bring it, only a slip of the pen is refused."""
         said = f'eval "{eval_.name}": a check names the {noun} "{listed([name])}", which no arm is given'
-        close = _closest(name, names, 0.6)
-        is_slip = close and abs(len(close) - len(name)) <= 1 and _closest(name, [close], 0.75)
+        short = name.rpartition(":")[2]
+        close = _closest(short, names, 0.6)
+        is_slip = close and abs(len(close) - len(short)) <= 1 and _closest(short, [close], 0.75)
         if other_means and not is_slip:
             self.warnings.append(f"{said}, so it can see one only if {other_means} brings it")
         elif other_means != "":
@@ -195,7 +196,8 @@ def _asked(step: Step) -> tuple[str, str] | None:
 
 def _by_reason(reasons: list[tuple[str | None, Skill]]) -> Iterator[tuple[str, str]]:
     for reason in dict.fromkeys(reason for reason, _ in reasons if reason):
-        yield reason, listed([skill["from"] or skill["folder"] for other, skill in reasons if other == reason])
+        names = [skill["from"] or skill["folder"] for other, skill in reasons if other == reason]
+        yield reason, listed(names, MOST_SAID)
 
 
 def _closest(name: str, names: Collection[str], cutoff: float) -> str | None:

@@ -17,7 +17,6 @@ _EVALS_FILE = re.compile(
     r"([\w-]+[._-])?evals?([_-](sets?|cases|queries|results))?\.(jsonl?|ya?ml|csv)|evals?\.md", re.IGNORECASE
 )
 _OUR_MANIFEST = re.compile(rf"""apiVersion["']?: *["']?{re.escape(GROUP)}/""".encode())
-_MOST_NAMED = 5
 
 
 class Contents:
@@ -122,7 +121,7 @@ class Contents:
         return any(self.tree.real(posixpath.join(folder, name)) is not None for name in names)
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = 5) -> str:
     """The first few, safe to print."""
-    shown = ", ".join(name[:200] if name.isprintable() else ascii(name[:200]) for name in names[:_MOST_NAMED])
-    return shown + (f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else "")
+    shown = ", ".join(name[:200] if name.isprintable() else ascii(name[:200]) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

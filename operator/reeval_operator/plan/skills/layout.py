@@ -95,7 +95,7 @@ def _of_plugin(entries: Sequence[Entry], glob: Sequence[str]) -> Arranged:
 
 def _manifests(paths: Sequence[str]) -> dict[str, str]:
     """By the skill's folder. A `skill.md` counts as it does on a Mac, unless it is a page of another skill."""
-    named = [path for path in paths if posixpath.basename(path).lower() == manifest.NAME.lower()]
+    named = list(filter(_is_manifest, paths))
     exact = {posixpath.dirname(path): path for path in named if posixpath.basename(path) == manifest.NAME}
     if len(named) > MOST_SKILLS:
         raise _bad(f"it holds over {MOST_SKILLS} skills; choose among them with `glob`")
@@ -190,21 +190,23 @@ def _note_twin(contents: Contents, first: _Found, second: _Found) -> None:
 def _shared(contents: Contents, installed: dict[str, _Found], manifests: dict[str, str]) -> list[Entry]:
     """What lies beside a skill, and its pages refer to as `../NAME`, goes beside it where it is installed too."""
     folders = {one.skill["folder"]: folder for folder, one in installed.items()}
-    with_skills = {folder for path in manifests.values() for folder in _above(path)}
-    shared: list[Entry] = []
+    categories = {above for folder in manifests for above in _above(folder)} - installed.keys()
+    copies: dict[str, str] = {}
     for folder, one in installed.items():
         for target in sorted(set(_references(one.entries))) if folder else ():
-            there = posixpath.normpath(f"{folder}/{target}")
+            there, top = posixpath.normpath(f"{folder}/{target}"), target.split("/")[1]
             if contents.tree.real(there) is None:
                 continue
-            top = target.split("/")[1]
             beside = posixpath.join(posixpath.dirname(folder), top)
-            if top not in folders and top != ".." and beside not in with_skills:
-                folders[top] = beside
-                shared += contents.of_path(beside)
-            elif folders.get(top) != beside:
+            is_copied = top not in folders and top != ".." and beside not in categories and not _is_manifest(there)
+            if (copies.setdefault(top, beside) if is_copied else folders.get(top)) != beside:
                 contents.note("pages refer to these by a path that does not lead there once installed", there)
-    return shared
+    # A skill that is installed under another name must not be offered a second time.
+    return [entry for path in copies.values() for entry in contents.of_path(path) if not _is_manifest(entry.path)]
+
+
+def _is_manifest(path: str) -> bool:
+    return posixpath.basename(path).lower() == manifest.NAME.lower()
 
 
 def _references(entries: list[Entry]) -> Iterator[str]:

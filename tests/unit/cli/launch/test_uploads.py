@@ -11,8 +11,12 @@ from reeval_cli.manifests.draft import draft
 from reeval_operator import archive
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.errors import InfraError, Invalid
+from reeval_operator.plan.skills import layout
 from tests.support.cluster import HELLO
 from tests.support.manifests import in_environment, repository, tree, write
+from tests.support.records_cli import reeval
+from tests.support.repositories import git
+from tests.support.skills import skill
 
 
 class Cache:
@@ -162,3 +166,83 @@ def test_large_inline_files_go_up_as_blobs_unless_they_hold_variables(sent, cach
     assert (small["content"], cache.entries(large["blob"])) == ("a", {archive.ONE_FILE: ("file", text.encode())})
     with pytest.raises(Invalid, match="Kubernetes stores at most"):
         sent({}, evals=[HELLO | {"files": [{"path": "b", "content": text}]}])
+
+
+def installed(cache, source, form="skills"):
+    """What the operator makes of an uploaded skill or plugin."""
+    with archive.opened(cache.folder / (source.get("blob") or source["git"]["uploaded"]["blob"])) as entries:
+        made = layout.arrange(form, source["name"], entries, source.get("glob", ()))
+        return {entry.path: entry.read().decode() for entry in made.entries if "SKILL" not in entry.path}
+
+
+@pytest.fixture
+def project(tmp_path):
+    files = {"SKILL.md": skill("tides"), "evals/evals.json": "AHOY", "dist/tool.js": "built", "node_modules/a": ""}
+    tree(tmp_path / "project/skills/tides", files)
+    tree(tmp_path, {"project/docs/units.md": "Metres.", "project/skills/coverage/SKILL.md": skill("coverage")})
+    (tmp_path / "project/skills/tides/docs").symlink_to("../../docs")
+    (tmp_path / "project/docs/top").symlink_to("..")
+    return tmp_path / "project"
+
+
+WHOLE = {"tides/docs/units.md": "Metres.", "tides/dist/tool.js": "built"}
+
+
+@pytest.mark.parametrize("folder", ["", "/skills", "/skills/tides"])
+def test_a_skill_arrives_whole_from_any_folder_above_it_and_its_evals_are_not_sent(project, sent, cache, folder):
+    (source,) = sent({"skills": [{"name": "all", "directory": f"project{folder}"}]})["skills"]
+    assert installed(cache, source) == WHOLE
+    assert not any("evals" in path for path in cache.entries(source["blob"]))
+
+
+def test_a_glob_that_asks_for_evals_reaches_the_operator(project, sent, cache):
+    (source,) = sent({"skills": [{"name": "all", "directory": "project", "glob": ["tides/", "evals/"]}]})["skills"]
+    assert installed(cache, source) == WHOLE | {"tides/evals/evals.json": "AHOY"}
+
+
+def test_links_are_followed_out_of_a_git_path_for_skills_and_not_for_files(project, sent, cache):
+    repository(project, {".gitignore": "node_modules"})
+    git = {"git": {"repo": "project", "path": "skills/tides"}}
+    environment = sent({"skills": [{"name": "all"} | git], "files": [{"path": "a"} | git]})
+    assert installed(cache, environment["skills"][0]) == WHOLE
+    assert cache.entries(environment["files"][0]["git"]["uploaded"]["blob"])["docs"] == ("link", "../../docs")
+
+
+@pytest.mark.parametrize("target", ["../../../private", "../../.git/config"])
+def test_a_skills_link_never_leads_out_of_its_project_or_into_git(project, sent, target):
+    tree(project.parent, {"private": "", "project/.git/config": ""})
+    (project / "skills/tides/out").symlink_to(target)
+    with pytest.raises(Invalid, match=r'leads out of .*glob: \["!/tides/out"\]'):
+        sent({"skills": [{"name": "all", "directory": "project/skills"}]})
+
+
+def test_a_skill_that_holds_the_run_arrives_without_its_manifest_and_cases(tmp_path, sent, cache):
+    tree(tmp_path, {"SKILL.md": skill("tides"), "units.md": "", "suite/a/expected": "AHOY"})
+    evals = [HELLO | {"casesFrom": {"directory": "suite"}}]
+    (source,) = sent({"skills": [{"name": "all", "directory": "."}]}, evals=evals)["skills"]
+    assert cache.entries(source["blob"]).keys() == {"SKILL.md", "units.md"}
+
+
+def test_a_dry_run_lists_the_skills_and_what_is_left_out(tmp_path, project):
+    skills = [{"name": "all", "directory": "project/skills"}, {"name": "far", "git": {"repo": "github:a/b"}}]
+    ran = reeval("run", "--dry-run", write(tmp_path, in_environment({"skills": skills})))
+    assert "env: all: coverage, tides\n" in ran.out and "env: far: listed when the run starts" in ran.out
+    assert all(named in ran.err for named in ("tides/evals/", "tides/node_modules/", "tides/docs/top"))
+
+
+def test_a_branch_that_a_clone_knows_only_from_its_remote_can_be_named(tmp_path, sent):
+    commit = repository(tmp_path / "upstream", {"a": ""})
+    git(tmp_path, "clone", "--depth=1", f"file://{tmp_path}/upstream", "ci")
+    git(tmp_path / "ci", "checkout", "--detach")
+    git(tmp_path / "ci", "branch", "-D", "main")
+    for ref in ("origin/main", "remotes/origin/main", "refs/remotes/origin/main", "origin/HEAD"):
+        assert sent({"workspace": {"repo": "ci", "ref": ref}})["workspace"]["uploaded"]["commit"] == commit
+    with pytest.raises(InfraError, match='did you mean "origin/main"'):
+        sent({"workspace": {"repo": "ci", "ref": "main"}})
+
+
+def test_a_path_with_a_variable_that_leads_nowhere_names_its_case(tmp_path, sent):
+    cases = [{"name": name, "vars": {"city": name}} for name in ("Tokyo", "Lima")]
+    tree(tmp_path, {"Tokyo.txt": ""})
+    with pytest.raises(Invalid, match=r'case "Lima": .*Lima.txt does not exist'):
+        sent({}, evals=[HELLO | {"cases": cases, "files": [{"path": "a", "file": "$(city).txt"}]}])
