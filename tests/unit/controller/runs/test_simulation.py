@@ -20,7 +20,7 @@ def check(world):
     assert max(counted.values(), default=1) == 1, "an attempt was paid for again after its result"
     assert len(world.installs) <= 1, "the harness changed within the run"
     for key, summary in world.owed.items():
-        assert stored[key]["summary"] == summary, "a result was lost"
+        assert key in stored and stored[key]["summary"] == summary, "a result was lost"
     for attempt in results.ended.values():
         if attempt["id"] in counted:
             assert attempt["message"] == stored[f"{attempt['id']}.{attempt['tries']}"]["summary"]["message"]
