@@ -129,10 +129,11 @@ def test_evidence_full_of_control_bytes_keeps_its_verdict(release):
 import os
 folder = "/".join(["\\1" * 250] * 3)
 os.makedirs(folder)
-for n in range(10000): open(f"{folder}/{n:\\1>240}", "w").write("\\2" * 20000 * (n < 300))
+for n in range(10000): open(f"{folder}/{n:\\1>240}", "w").write("\\2" * 500000 * (n < 10))
 '"""
-    noisy = [{"name": f"noisy {n}", "run": "head -c 200K /dev/zero | tr '\\0' '\\1'; false"} for n in range(63)]
-    run = release.attempt(fill, [TURN, *noisy])
+    noise = "head -c 200K /dev/zero | tr '\\0' '\\1'"
+    noisy = [{"name": f"noisy {n}", "run": f"{noise}; false"} for n in range(63)]
+    run = release.attempt(f"{noise}; {noise} >&2; {fill}", [TURN, *noisy], {"setup": [noise] * 8})
     assert (run.only["outcome"], run.only["tries"], len(run.only["checks"])) == ("fail", 1, 63)
     assert len(run.evidence()["changes"]) == 10_000
 

@@ -28,6 +28,10 @@ async def request(
         answer.release()
         url = there
         answer = await upstreams.request(method, url, headers, body)
+    if 300 <= answer.status < 400:
+        answer.release()
+        limits = f"to another origin, from a POST to a GET, or more than {MOST_REDIRECTS} times"
+        raise addresses.Refused(f"{url.host} redirects, which is never followed {limits}; give the final URL")
     return answer
 
 

@@ -38,7 +38,7 @@ def prove(servers: list[McpServer], sandbox: Sandbox, env: Mapping[str, str], re
         channel: Channel
         if "route" in server:
             assert relay, "a remote server needs the relay"
-            channel = Remote(server, relay)
+            channel = Remote(server, relay, sandbox.clock)
         else:
             channel = Local(server, sandbox, env)
         try:

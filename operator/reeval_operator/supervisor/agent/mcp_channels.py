@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import json
 import shlex
-import time
+import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from reeval_operator.harnesses.shared.mcp import START_TIMEOUT
 from reeval_operator.providers import loose
 from reeval_operator.supervisor.output import LONGEST_LINE, Lines, Output
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Callable, Iterator, Mapping
 
     from reeval_operator.contracts.attempt import McpServer
+    from reeval_operator.supervisor.clock import Clock
     from reeval_operator.supervisor.egress.relay import Relay
     from reeval_operator.supervisor.egress.relay.gateway_client import Answer
     from reeval_operator.supervisor.sandbox.containers import Sandbox
+
+T = TypeVar("T")
 
 
 class Declined(Exception):
@@ -124,10 +129,17 @@ class Local(Channel):
 class Remote(Channel):
     """It imports the relay's parts only when used, because they are slow to load and a local server needs none."""
 
-    def __init__(self, server: McpServer, relay: Relay) -> None:
+    def __init__(self, server: McpServer, relay: Relay, clock: Clock) -> None:
+        self._clock, self._deadline = clock, clock.now() + START_TIMEOUT
         self._name, self._route, self._relay = server["name"], server["route"], relay
         self._target = f"/mcp/{self._name}"
         self._session: dict[str, str] = {}
+
+    def ask(self, method: str, params: loose.Json) -> loose.Json:
+        return self._in_time(partial(super().ask, method, params), method)
+
+    def tell(self, method: str) -> None:
+        self._in_time(partial(super().tell, method), method)
 
     def turn_to_sse(self) -> bool:
         from reeval_operator.supervisor.egress.mcp_bridge import Bridge
@@ -146,8 +158,29 @@ class Remote(Channel):
 
         if self._session:
             request = Request(self._target, self._session, b"", "DELETE")
-            bridge = self._relay.mcp_bridges.get(self._target)
-            (bridge(request) if bridge else self._relay.send_once(self._route, request)).body.close()
+            send = self._relay.mcp_bridges.get(self._target) or partial(self._relay.send_once, self._route)
+            with suppress(Declined):
+                self._in_time(lambda: send(request).body.close(), "DELETE")
+
+    def _in_time(self, call: Callable[[], T], method: str) -> T:
+        """The relay would wait ten minutes for a silent server, so the call runs in a thread that can be left."""
+        results: list[T] = []
+        errors: list[Exception] = []
+
+        def run() -> None:
+            try:
+                results.append(call())
+            except Exception as error:
+                errors.append(error)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        while thread.is_alive() and self._clock.now() < self._deadline:
+            thread.join(0.05)
+        if results:
+            return results[0]
+        late = Declined(f"did not answer `{method}` in {START_TIMEOUT}s", reason="McpUnavailable")
+        raise errors[0] if errors else late
 
     def _send(self, message: loose.Json) -> None:
         self._post(message).body.close()
@@ -168,9 +201,9 @@ class Remote(Channel):
         try:
             with answer.body:
                 if not answer.streamed:
-                    yield loose.parse(b"".join(_in_time(answer.chunks())))
+                    yield loose.parse(b"".join(_bounded(answer.chunks())))
                     return
-                for name, data in events(_in_time(answer.chunks())):
+                for name, data in events(_bounded(answer.chunks())):
                     if name == "endpoint":  # some SSE servers open their stream for any method
                         raise Declined("did not open its SSE stream for a GET", may_speak_otherwise=True)
                     yield loose.parse(data)
@@ -190,11 +223,11 @@ class Remote(Channel):
         return bridge(request) if bridge else self._relay.send(self._route, request)
 
 
-def _in_time(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Ends an answer that goes on for too long, or grows too large."""
-    deadline, room = time.monotonic() + START_TIMEOUT, LONGEST_LINE
+def _bounded(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Ends an answer that grows too large."""
+    room = LONGEST_LINE
     for chunk in chunks:
         yield chunk
         room -= len(chunk)
-        if room < 0 or time.monotonic() > deadline:
+        if room < 0:
             return

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import socket
 import sys
 import threading
 from contextlib import ExitStack, nullcontext
+from types import SimpleNamespace
 
 import pytest
 from mcp import Client
@@ -14,6 +16,7 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.gateway.mcp import within_origin
 from reeval_operator.supervisor.agent import mcp, mcp_channels
+from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.egress.mcp_bridge import events
 from reeval_operator.supervisor.egress.relay import Relay
 from reeval_operator.supervisor.egress.relay.gateway_client import Request
@@ -107,7 +110,7 @@ def remote():
             listening = stack.enter_context(relay.start(0))
             stack.callback(lambda: threading.Thread(target=listening.shutdown, daemon=True).start())
             relay.url, relay.route = f"http://127.0.0.1:{listening.server_address[1]}/mcp/tides", server["route"]
-            return mcp.prove([server], None, {}, relay)["tides"], relay
+            return mcp.prove([server], SimpleNamespace(clock=Clock()), {}, relay)["tides"], relay
 
         yield prove
 
@@ -149,6 +152,14 @@ def test_a_wrong_path_is_reported_as_the_first_request_met_it(remote):
     with pytest.raises(InfraError, match="did not take `initialize`: 404") as raised:
         remote(sdk.server().sse_app(), "/wrong")
     assert raised.value.reason == "McpFailed"
+
+
+def test_a_silent_remote_server_is_given_up_and_tried_again(remote, monkeypatch):
+    monkeypatch.setattr(mcp_channels, "START_TIMEOUT", 0.05)
+    monkeypatch.setenv("REEVAL_PROVIDER_PATIENCE", "0")
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InfraError, match="did not answer") as raised:
+        remote(silent.getsockname()[1], "/mcp")
+    assert raised.value.reason == "McpUnavailable"
 
 
 def test_headers_never_go_to_another_origin(remote):
