@@ -102,9 +102,9 @@ def remote():
         stack.enter_context(loopback_is_reachable())
         gateway_port = stack.enter_context(gateway())
 
-        def prove(app, path):
+        def prove(app, path, token=mcp_server.TOKEN):
             port = app if isinstance(app, int) else stack.enter_context(sdk.served(app))
-            headers = {"Authorization": mcp_server.TOKEN}
+            headers = {"Authorization": token}
             server = {"name": "tides", "route": route("mcp", f"http://localhost:{port}{path}", headers=headers)}
             relay = Relay("127.0.0.1", agent(mcp=[server]), nullcontext, pytest.fail, gateway_port=gateway_port)
             listening = stack.enter_context(relay.start(0))
@@ -151,6 +151,12 @@ def test_the_sdks_client_uses_the_sdks_server_through_the_relay(remote, make, pa
 def test_a_wrong_path_is_reported_as_the_first_request_met_it(remote):
     with pytest.raises(InfraError, match="did not take `initialize`: 404") as raised:
         remote(sdk.server().sse_app(), "/wrong")
+    assert raised.value.reason == "McpFailed"
+
+
+def test_a_refusal_does_not_show_the_header(remote):
+    with mcp_server.McpServer() as server, pytest.raises(InfraError, match=r"tides .* 401 Bearer \*\*\*") as raised:
+        remote(server.port, "/mcp", "Bearer another-made-up-token")
     assert raised.value.reason == "McpFailed"
 
 

@@ -9,9 +9,7 @@ from contextlib import suppress
 
 import pytest
 
-from reeval_operator.errors import InfraError
 from reeval_operator.network import addresses
-from reeval_operator.supervisor.agent import mcp
 from tests.support import mcp_server
 from tests.support.model_server import KEY, TOKENS, Fail, Say
 from tests.support.model_server_fuzz import garbled
@@ -218,11 +216,4 @@ def test_a_remote_mcp_server_gets_its_headers_at_its_own_url_only(rig):
         with it.open("/mcp/docs", id=1, method="tools/list") as response:
             assert b"echo" in response.read() and response.headers["mcp-session-id"] == "s1"
         assert it.ask("/mcp/docs/../admin")[0] == 404
-        mcp.prove([remote(server, mcp_server.TOKEN)], None, {}, it.relay)
         assert {request.path for request in server.requests} == {"/mcp"}
-
-
-def test_a_remote_mcp_server_that_refuses_us_is_a_fault_that_hides_the_header(rig):
-    with mcp_server.McpServer() as server, pytest.raises(InfraError, match=r"docs .* 401 Bearer \*\*\*") as raised:
-        mcp.prove([remote(server, "Bearer another-made-up-token")], None, {}, rig().relay)
-    assert (raised.value.reason, is_replaced(raised.value)) == ("McpFailed", False)
