@@ -95,7 +95,7 @@ class Checks:
             changes=self._diff.changes(),
             hosts=self.contacted,
             arrivals=conversation.arrivals(),
-            skills_present={each["name"] for each in conversation.arrivals() if each["kind"] == "skill"},
+            skills_present=conversation.skills_present(),
             skills_loaded=conversation.skills_loaded(),
             used={
                 "tokens": sum(map(tokens.total, calls)) if calls else None,

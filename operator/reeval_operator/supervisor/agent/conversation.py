@@ -55,10 +55,6 @@ class Conversation:
     def calls(self) -> list[ModelCall]:
         return list(self.relay.calls) if self.relay else []
 
-    @property
-    def tool_calls(self) -> int:
-        return sum(event["type"] == "tool" for event in self.transcript.events)
-
     def arrivals(self) -> list[Arrival]:
         """What the model's requests so far show of the rules, skills and MCP tools."""
         if not self._witness:
@@ -73,6 +69,7 @@ class Conversation:
                 others[tool] = loaded
         for (server, name), loaded in others.items():
             if server not in self.tools:
+                server, name = self._sandbox.safe(server), self._sandbox.safe(name)
                 records.append({"kind": "tool", "name": name, "server": server, "offered": True, "loaded": loaded})
         return records
 
