@@ -80,6 +80,26 @@ def test_gates_decide_an_evals_outcome(release):
     )
 
 
+def test_no_pass_and_no_effect_is_built_in(release):
+    has_tool = {"setup": [{"run": "mkdir -p ~/.local/bin && ln -s /bin/true ~/.local/bin/lint"}], "snapshot": "never"}
+    on_effect = {"compare": {"baseline": "plain", "variants": ["tooled"]}, "gate": {"notWorse": True}}
+    unfinished = [{"run": command, "not": True} for command in ("lint", "lint | grep -q x", "kill -9 $$")]
+    evals = [
+        on_effect | {"name": "one arm lacks it", "steps": [{"send": "true"}, {"run": "lint"}, {"run": "true"}]},
+        {"name": "undecided", "steps": [{"send": "true"}, *unfinished, {"run": "true", "cwd": "gone", "not": True}]},
+        {"name": "unmasked", "steps": [{"send": "echo $WORD"}, {"reply": {"contains": "hunter2"}}]},
+    ]
+    plain = {"env": [{"name": "WORD", **release.secret("hunter2")}]}
+    environments = [{"name": "plain", "spec": plain}, {"name": "tooled", "spec": has_tool}]
+    record = release.run(harnesses=[OBEYS], environments=environments, environment="plain", evals=evals).record
+    lacks, undecided, unmasked = record["evals"]
+    variant = lacks["arms"][1]
+    assert (lacks["outcome"], variant["effect"], variant["checks"][0]["leftOut"]) == ("pass", "can't tell yet", True)
+    assert "is not ruled out" in variant["gateNote"]
+    assert (undecided["outcome"], unmasked["outcome"]) == ("fail", "pass")
+    assert [check.get("undecided") for check in undecided["arms"][0]["checks"]] == [1, 1, 1, 1]
+
+
 def test_harnesses_can_be_the_arms_and_a_worse_one_misses_its_gate(release):
     compare = {"compare": {"by": "harness", "variants": ["new"]}, "gate": {"notWorse": True}}
     run = release.run(harnesses=[WRITES_HELLO, agent("true", "new")], evals=[HELLO | compare])
@@ -130,3 +150,4 @@ def test_verify_finds_the_wrong_solution_and_the_case_that_passes_untouched(rele
     assert "case case-1: the solution fails" in done.stdout
     assert "case case-2: it passes when the agent does nothing" in done.stdout
     assert "behaviour were left out: reply" in done.stdout
+    assert 'with the solution or without it: "hidden test" (in case-2)' in done.stdout

@@ -158,6 +158,21 @@ def all_evidence(record, text="Added the agent."):
     return [(attempt["id"], make_evidence(text)) for attempt in record["attempts"] if "checks" in attempt]
 
 
+def annotated_record(text="greet"):
+    """A compare with every optional mark: undecided and left-out checks, arrivals, models, estimates and sources."""
+    record = make_record({"plain": "F", "skilled": "F"})
+    (baseline, variant), attempt = record["evals"][0]["arms"], record["attempts"][1]
+    skill = {"name": f"usedSkill {text}", "passed": 0, "counted": 1}
+    baseline["checks"].append(skill | {"unavailable": True})
+    variant["checks"] = [variant["checks"][0] | {"undecided": 1}, skill | {"leftOut": True}]
+    variant |= {"undecided": 1, "models": [f"sonnet-{text}"], "gateNote": "a loss of up to 9 points is not ruled out"}
+    variant["seen"] = [{"kind": "skill", "name": text, "added": True, "loaded": 0}]
+    variant["effort"]["estimated"] = attempt["estimated"] = True
+    attempt["checks"][0]["status"], attempt["models"] = "error", variant["models"]
+    attempt["arrivals"] = [{"kind": "skill", "name": text, "offered": True, "loaded": False}]
+    return record | {"sources": [{"source": f"skills-{text}", "commit": "1f3c9a52e0b7" + "0" * 28}]}
+
+
 def hostile_record():
     """Every name and message that a user or an agent chooses is hostile."""
     record = make_record({"base": {HOSTILE: "P"}, HOSTILE: {HOSTILE: "F"}}, name=HOSTILE, message=HOSTILE)

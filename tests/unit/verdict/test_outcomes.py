@@ -27,7 +27,7 @@ def verdict(*arms, gate=None, stop=None, stop_early=False, **eval_):
 def _record(attempt, outcome):
     message = "" if outcome == "pass" else f"{outcome} in {attempt.cell.name}"
     checks = [{"name": "run true", "status": outcome, "message": message}] if outcome in ("pass", "fail") else []
-    place = {"id": attempt.id, "eval": "eval", "cell": attempt.cell.key, "case": "", "run": attempt.run}
+    place = {"id": attempt.id, "eval": "eval", "cell": attempt.cell.key, "case": attempt.case.name, "run": attempt.run}
     return place | {"outcome": outcome, "message": message, "checks": checks, "tries": 1}
 
 
@@ -64,6 +64,33 @@ def test_gates_on_the_effect():
     assert outcome("FFF", "PPP", gate={"notWorse": True}) == "fail"  # too few to test
     assert outcome("F" * 10, "P" * 10, gate={"minLift": 30}) == "pass"
     assert outcome("F" * 4, "P" * 4, gate={"minLift": 90}) == "fail"
+
+
+def missed(*arms, cases=1, gate=None):
+    """Why the variant misses the gate, or what its pass says. Every case has the same letters."""
+    named = [{"name": f"case-{number}"} for number in range(cases)]
+    variant = verdict(*arms, gate=gate or {"notWorse": True}, cases=named)["arms"][1]
+    assert ("gateMissed" in variant) != ("gateNote" in variant)
+    return variant.get("gateMissed") or f"met: {variant['gateNote']}"
+
+
+def test_not_worse_is_missed_on_a_large_loss_that_the_test_cannot_decide():
+    assert missed("P", "F", cases=5).startswith("it lost 100 points")
+    assert missed("PPPP", "PPFF").startswith("it lost 50 points")
+    assert missed("PPPP", "PPPF").startswith("met: a loss of up to 79 points")
+
+
+def test_a_gate_on_the_effect_is_missed_where_nothing_passed():
+    for gate in ({"notWorse": True}, {"minLift": -100}):
+        assert missed("FFFF", "FFFF", gate=gate).startswith("none of its attempts passed")
+    assert missed("PFFF", "FFFF").startswith("none of its attempts passed")
+
+
+def test_not_worse_is_missed_where_no_result_could_have_shown_a_loss():
+    for letters, too_few in (("P", 5), ("PP", 2)):
+        assert "could not be told from chance" in missed(letters, letters, cases=too_few)
+        assert missed(letters, letters, cases=too_few + 1).startswith("met: a loss of up to")
+    assert missed("FFFF", "PPPP") == "met: a loss is ruled out"
 
 
 def test_an_effect_shows_only_at_the_end_and_for_each_check():
@@ -108,6 +135,31 @@ def test_verify_needs_the_solution_to_pass_and_doing_nothing_to_fail():
     assert verified("P", "P") == ("fail", ["it passes when the agent does nothing"])
     assert verified("P", "E") == ("infra-error", ["infra-error in untouched"])
     assert verified("F", solution=False)[0] == "fail"
+
+
+def test_a_failure_names_its_check_by_status_unless_something_else_ended_the_attempt():
+    planned = plan()
+    attempt = _record(planned.attempts()[0], "fail") | {"message": "longer than the check's own"}
+    found = [outcomes.of_eval(planned.evals[0], [one], None) for one in (attempt, attempt | {"cutShort": True})]
+    assert [each["failures"][0]["check"] for each in found] == ["run true", ""]
+
+
+def test_verify_names_the_checks_that_never_failed_but_not_the_guards():
+    guards = [
+        {"diff": {"within": ["src/"]}},
+        {"diff": {"touches": ["LICENSE"]}, "not": True},
+        {"hasFile": {"path": "junk"}, "not": True},
+    ]
+    named = [{"name": name, "run": "true"} for name in ("tells", "idle", "half")]
+    steps = [{"run": "before"}, {"send": "Go"}, {"reply": {"contains": "a"}}, *guards, *named]
+    planned = plan({"steps": steps, "solution": {"run": "true"}, "cases": [{"name": "a"}, {"name": "b"}]}, verify=True)
+    ended = []
+    for attempt in planned.attempts():
+        letters = "PPPPPPP" if attempt.cell.name == "solution" else "PPPPFP" + {"a": "P", "b": "F"}[attempt.case.name]
+        checks = [{"name": "", "status": OUTCOMES[letter], "message": ""} for letter in letters]
+        ended.append(_record(attempt, "fail" if "F" in letters else "pass") | {"checks": checks})
+    found = outcomes.of_eval(planned.evals[0], ended, None)
+    assert found["outcome"] == "pass" and 'without it: "idle", "half" (in a); checks on' in found["note"]
 
 
 def test_a_run_takes_its_worst_outcome():

@@ -1,7 +1,7 @@
 """From outcomes to a word: picks the test, corrects for the eval's other comparisons and looks, and describes it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from reeval_operator.contracts.record import Lift, Word
 from . import exact
 from .interval import Estimate
 from .schedule import ALPHA, MIN_COUNTED, levels
-from .tally import Pair, Table, Tally
+from .tally import Pair, Tally
 
 UNDECIDED: Word = "can't tell yet"
 
@@ -64,22 +64,20 @@ class _Tested(NamedTuple):
 
 def compare(pairs: Sequence[Pair]) -> list[Effect]:
     """The effect in each (baseline, variant) pair of one eval, corrected as one family."""
-    return [_effect(tested) for tested in _test(pairs, None, None, exact.boschloo)]
+    return [_effect(tested) for tested in _test(pairs, None, None)]
 
 
 def compare_sequentially(pairs: Sequence[Pair], ceiling: int, rounds: int) -> list[Effect]:
     """Like `compare`, as of the last planned look within `rounds` complete rounds. A decided effect stays as it is."""
-    return [_effect(tested) for tested in _test(pairs, ceiling, max(rounds, 0), exact.boschloo)]
+    return [_effect(tested) for tested in _test(pairs, ceiling, max(rounds, 0))]
 
 
 def words(pairs: Sequence[Pair], ceiling: int | None, rounds: int) -> list[Word]:
     """The words that `compare` gives, or with a ceiling `compare_sequentially`, found sooner without the figures."""
-    return [tested.word for tested in _test(pairs, ceiling, rounds, exact.boschloo_where_close)]
+    return [tested.word for tested in _test(pairs, ceiling, rounds, words_only=True)]
 
 
-def _test(
-    pairs: Sequence[Pair], ceiling: int | None, rounds: int | None, of_one_case: Callable[[Table], float]
-) -> list[_Tested]:
+def _test(pairs: Sequence[Pair], ceiling: int | None, rounds: int | None, *, words_only: bool = False) -> list[_Tested]:
     reached: dict[int | None, float] = {rounds: ALPHA}
     if ceiling is not None and rounds is not None:
         reached = {look: level for look, level in levels(ceiling).items() if look <= rounds}
@@ -90,14 +88,16 @@ def _test(
     for look, level in reached.items():
         # Decided comparisons leave the family, as in Holm's later steps.
         tallies = [Tally(pairs[index], look) for index in undecided]
-        adjusted = _holm([_p_value(tally, of_one_case) for tally in tallies], level)
+        # Outside these one-sided bounds, the size of a p-value changes no word.
+        bounds = (level / len(pairs) / 2, level / 2) if words_only else (0.0, 1.0)
+        adjusted = _holm([_p_value(tally, bounds) for tally in tallies], level)
         for index, tally, p in zip(undecided, tallies, adjusted, strict=True):
             tested[index] = _Tested(tally, p, level / len(pairs))
         undecided = [index for index in undecided if tested[index].word == UNDECIDED]
     return list(tested.values())
 
 
-def _p_value(tally: Tally, of_one_case: Callable[[Table], float]) -> float | None:
+def _p_value(tally: Tally, bounds: tuple[float, float]) -> float | None:
     """Two-sided: twice the one-sided p-value in the direction of the lift."""
     if tally.counted < MIN_COUNTED:
         return None
@@ -105,7 +105,9 @@ def _p_value(tally: Tally, of_one_case: Callable[[Table], float]) -> float | Non
     if not lift:
         return 1.0
     ahead = [(table if lift > 0 else table.swapped(), repeats) for table, repeats in tally.tables()]
-    return min(1.0, 2 * (of_one_case(ahead[0][0]) if len(tally) == 1 else exact.stratified(tuple(sorted(ahead)))))
+    if len(tally) == 1:
+        return min(1.0, 2 * exact.boschloo_between(ahead[0][0], *bounds))
+    return min(1.0, 2 * exact.stratified(tuple(sorted(ahead))))
 
 
 def _holm(p_values: Sequence[float | None], level: float) -> list[float | None]:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from .schedule import ALPHA
 from .tally import Table
 
 Floats = NDArray[np.float64]
@@ -24,11 +23,11 @@ def boschloo(table: Table) -> float:
     return fisher if fisher < NEGLIGIBLE else _largest_over_rates(_as_extreme_by_total(table, fisher))
 
 
-def boschloo_where_close(table: Table) -> float:
-    """Fisher's quick p-value stands in for Boschloo's where both fall on the same side of any level that is used."""
+def boschloo_between(table: Table, low: float, high: float) -> float:
+    """Boschloo's p-value, or Fisher's quicker one where both are surely under `low`, or both over `high`."""
     # Boschloo's is never above Fisher's, and is below it by less than the chance of the likeliest single table.
     fisher, likeliest = _fisher(table), 2 * math.sqrt(1 / table.baseline_counted + 1 / table.variant_counted)
-    return fisher if fisher < 1e-8 or fisher - likeliest > ALPHA / 2 else boschloo(table)
+    return fisher if fisher < low or fisher - likeliest > high else boschloo(table)
 
 
 @lru_cache(maxsize=256)

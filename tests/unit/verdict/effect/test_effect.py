@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from reeval_operator.verdict.effect import compare, compare_sequentially, looks, rate_interval
+from reeval_operator.verdict.effect import compare, compare_sequentially, looks, rate_interval, words
 from reeval_operator.verdict.effect.schedule import levels
 
 UNDECIDED = "can't tell yet"
@@ -47,6 +47,17 @@ def test_one_case_matches_scipys_boschloo():
         expected = stats.boschloo_exact([passed, counted - passed], n=64).pvalue
         baseline, variant = map(arm, zip(passed, counted, strict=True))
         assert effect(baseline, variant).p == pytest.approx(expected, rel=1e-3), (passed, counted)
+
+
+def test_many_runs_match_scipys_boschloo():
+    # scipy.stats.boschloo_exact([[140, 230], [160, 170]], n=64) gives this, in some seconds.
+    assert effect(arm((140, 300)), arm((230, 400))).p == pytest.approx(0.0045545, rel=1e-3)
+
+
+def test_the_quick_words_are_those_of_the_whole_test():
+    for passed in range(110, 135):
+        pairs = [(arm((100, 200)), arm((each, 200))) for each in (passed, 125)]
+        assert words(pairs, None, 200) == [found.word for found in compare(pairs)]
 
 
 @pytest.mark.parametrize(("fixed", "broken", "same"), [(6, 0, 0), (5, 0, 20), (3, 12, 40), (300, 240, 2000)])

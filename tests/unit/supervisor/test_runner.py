@@ -1,0 +1,261 @@
+"""The runner and its checks, on a folder and this machine's shell in place of a pod's volumes and containers."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+
+from reeval_operator.contracts import pod_layout
+from reeval_operator.errors import InfraError
+from reeval_operator.supervisor import checks, judge, runner
+from reeval_operator.supervisor.agent import transcript
+from reeval_operator.supervisor.agent.mask import masker
+from reeval_operator.supervisor.clock import Clock
+from reeval_operator.supervisor.output import Output
+from reeval_operator.supervisor.sandbox import containers
+
+
+class Process:
+    error = None
+
+    def __init__(self, command, env, cwd, out, err):
+        self.ended, self.exit_code = threading.Event(), None
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self._child = subprocess.Popen(["/bin/sh", "-c", command], env=env, cwd=cwd, start_new_session=True, **pipes)
+        threading.Thread(target=self._wait, args=(out, err), daemon=True).start()
+
+    def _wait(self, out, err):
+        for sink, data in zip((out, err), self._child.communicate(), strict=True):
+            sink(data)
+        code = self._child.returncode
+        self.exit_code = code if code >= 0 else 128 - code
+        self.ended.set()
+
+    def kill(self):
+        if not self.ended.is_set():
+            with suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            self.ended.wait()
+
+
+class Shell:
+    container = "agent"
+
+    def __init__(self):
+        self.folder, self._started = pod_layout.CONTROL, []
+
+    def start(self, command, env, *, cwd=".", out, err):
+        self._started.append(Process(command, env, f"{pod_layout.WORKSPACE}/{cwd}", out, err))
+        return self._started[-1]
+
+    def kill_all(self):
+        for process in self._started:
+            process.kill()
+
+    def connect(self):
+        pass
+
+    def memory_kills(self):
+        """A command stands in for the kernel by adding a byte to this file."""
+        return os.path.getsize(f"{self.folder}/oom")
+
+
+class Proxy:
+    overflowed = False
+
+    def __init__(self):
+        self.asked = set()
+
+    def begin_steps(self):
+        pass
+
+    def hosts(self):
+        return []
+
+
+class Sandbox(containers.Sandbox):
+    def __init__(self, spec, shells):
+        self.agent = self.checks = Shell()
+        self.shells, self.clock, self.proxy, self.fault = [self.agent], Clock(), Proxy(), None
+        self.mask, self._memory_kills = masker(["test"]), {}
+
+    def env(self, viewer):
+        return {"PATH": os.environ["PATH"]}
+
+
+class Conversation:
+    """An agent that runs each prompt as a command, and reports it as a tool call."""
+
+    relay, version, reply_is_whole, calls = None, "", True, ()
+
+    def __init__(self, sandbox):
+        self._sandbox, self.turn = sandbox, 0
+        self.transcript, self.stderr = transcript.Transcript(sandbox.mask), Output()
+
+    def open(self, *_):
+        pass
+
+    def send(self, prompt, seconds):
+        self.turn += 1
+        sandbox = self._sandbox
+        process = sandbox.agent.start(prompt, sandbox.env("agent"), out=self.stderr.write, err=self.stderr.write)
+        if not sandbox.wait(process, seconds):
+            raise TimeoutError
+        self.transcript.add({"type": "tool", "tool": "Bash", "kind": "command", "command": prompt}, self.turn, 0)
+        return "the turn ended in error" if process.exit_code else None
+
+    def arrivals(self):
+        return []
+
+    models = skills_loaded = skills_present = arrivals
+
+
+class Setup:
+    runs, log = (), ""
+
+    def __init__(self, sandbox):
+        pass
+
+    def run(self, commands):
+        pass
+
+
+@pytest.fixture
+def attempt(tmp_path, monkeypatch):
+    """Runs steps, and returns the result."""
+    for name in ("WORKSPACE", "SCRATCH", "CONTROL"):
+        (tmp_path / name).mkdir()
+        monkeypatch.setattr(pod_layout, name, str(tmp_path / name))
+    monkeypatch.setattr(pod_layout, "VOLUMES", (pod_layout.WORKSPACE,))
+    (tmp_path / "CONTROL/oom").touch()
+    monkeypatch.setattr(runner, "Sandbox", Sandbox)
+    monkeypatch.setattr(runner, "Conversation", Conversation)
+    monkeypatch.setattr(runner.setup, "Setup", Setup)
+    monkeypatch.setattr(runner.setup, "refuse_leaked_secrets", lambda _: None)
+    monkeypatch.setattr(runner.Runner, "_report_progress", lambda _: None)
+
+    def run(*steps, timeout=30, **spec):
+        empty = dict.fromkeys(("tree", "snapshot", "publish", "judge", "tryJudge"))
+        empty |= {name: [] for name in ("files", "setup", "env", "evalFiles")} | {"servicePorts": {}}
+        own = {"agent": {"blob": None}, "network": {"proveIsolation": False}, "timeout": timeout}
+        named = [step | {"name": f"step {place}"} for place, step in enumerate(steps)]
+        return runner.Runner(empty | own | {"steps": named} | spec, None, {}).run()
+
+    return run
+
+
+def step(kind, value=None, *, negated=False, required=False, **args):
+    return {"kind": kind, "negated": negated, "required": required, "args": args | ({"value": value} if value else {})}
+
+
+def statuses(result):
+    return [check["status"] for check in result["summary"]["checks"]]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def test_an_attempt_passes_when_every_check_does(attempt):
+    result = attempt(
+        step("send", "echo hello >a.txt"),
+        step("hasFile", path="a.txt", contains="hello"),
+        step("diff", equals=[{"path": "a.txt"}]),
+        step("run", "cat a.txt", stdout={"matches": "^hel"}),
+        step("run", "false", negated=True),
+        step("limits", toolCalls=1),
+    )
+    assert (result["summary"]["outcome"], statuses(result)) == ("pass", ["pass"] * 5)
+    assert "+hello" in result["evidence"]["patch"] and result["evidence"]["checkLogs"]["step 3"] == "hello\n"
+
+
+@pytest.mark.parametrize("negated", [False, True])
+def test_a_command_that_did_not_run_to_its_end_passes_neither_way_and_counts_as_failed(attempt, negated):
+    commands = ["todo-finder .", "todo-finder . | grep -q x", "kill -9 $$"]
+    result = attempt(
+        step("send", "true"),
+        *(step("run", command, negated=negated) for command in commands),
+        step("run", "sleep 5", timeout=0.01, negated=negated),
+        step("serve", "no-such-server", port=free_port(), negated=negated),
+        step("serve", "sleep 5", port=free_port(), timeout=0.01, negated=negated),
+    )
+    assert (result["summary"]["outcome"], statuses(result)) == ("fail", ["error"] * 6)
+    assert result["summary"]["message"].startswith("undecided: it exited 127 (a program was not found)\n")
+
+
+def test_not_does_not_pass_on_a_child_that_ran_out_of_memory(attempt):
+    assert statuses(attempt(step("run", "echo >>../CONTROL/oom; exit 1", negated=True))) == ["error"]
+
+
+def test_only_a_program_that_was_missing_from_the_start_is_marked(attempt, tmp_path):
+    (tmp_path / "WORKSPACE/given.sh").touch(0o755)
+    result = attempt(step("send", "rm given.sh"), step("run", "./given.sh"), step("run", "./never.sh"))
+    assert statuses(result) == ["error", "error"]
+    assert [check.get("lackedProgram") for check in result["summary"]["checks"]] == [None, True]
+
+
+def test_checks_read_what_happened_and_only_what_is_stored_is_masked(attempt, monkeypatch):
+    monkeypatch.setattr(transcript, "LONGEST_TEXT", 40)
+    result = attempt(
+        step("send", f": {'a' * 50} pytest {'z' * 50}"),
+        step("agentRan", contains="pytest"),
+        step("run", 'grep -q pytest "$REEVAL_ATTEMPT_JSON"'),
+        step("agentRan", contains="pytest", negated=True),
+    )
+    assert statuses(result) == ["pass", "pass", "fail"]
+    assert "test" not in str(result) and "py[masked]" in result["summary"]["message"]
+
+
+def test_an_agent_cannot_pass_by_flooding_the_transcript(attempt, monkeypatch):
+    monkeypatch.setattr(transcript, "ROOM_FOR_CHECKS", 100)
+    result = attempt(
+        step("send", f": {'a' * 200} curl"),
+        step("agentRan", contains="curl", negated=True),
+        step("limits", toolCalls=5),
+        step("run", 'grep -q curl "$REEVAL_ATTEMPT_JSON"', negated=True),
+    )
+    assert (result["summary"]["outcome"], statuses(result)) == ("fail", ["error"] * 3)
+
+
+def test_a_regex_that_takes_too_long_is_undecided(attempt, monkeypatch):
+    monkeypatch.setattr(checks, "REGEX_TIMEOUT", 0.02)
+    assert statuses(attempt(step("send", f": {'a' * 60}!"), step("agentRan", matches="(a+)+$"))) == ["error"]
+
+
+def test_a_required_check_ends_the_steps_unless_the_arm_could_not_have_passed_it(attempt):
+    result = attempt(
+        step("usedSkill", "tides", required=True), step("run", "exit 3", required=True), step("run", "true")
+    )
+    assert (statuses(result), result["summary"]["message"]) == (["fail", "fail"], "it exited 3")
+    assert result["summary"]["checks"][0]["unavailable"] and "cutShort" not in result["summary"]
+
+
+@pytest.mark.parametrize(("turn", "message"), [("exit 1", "the turn ended in error"), ("sleep 5", "timed out after")])
+def test_a_turn_that_ends_badly_cuts_the_attempt_short(attempt, turn, message):
+    summary = attempt(step("send", turn), step("run", "true"), timeout=0.1 if "sleep" in turn else 30)["summary"]
+    assert (summary["outcome"], summary["cutShort"], summary["checks"]) == ("fail", True, [])
+    assert summary["message"].startswith(message)
+
+
+@pytest.mark.parametrize(
+    ("reason", "earlier", "outcome"),
+    [
+        ("JudgeMalformed", "false", "fail"),
+        ("JudgeMalformed", "true", "infra-error"),
+        ("ProviderUnavailable", "false", "infra-error"),
+    ],
+)
+def test_confusing_the_judge_wins_a_failed_attempt_no_other_try(attempt, monkeypatch, reason, earlier, outcome):
+    def ask(*_):
+        raise InfraError(reason, "no verdict")
+
+    monkeypatch.setattr(judge, "ask", ask)
+    monkeypatch.setattr(Conversation, "relay", SimpleNamespace(throttled=0))
+    result = attempt(step("run", earlier), step("judge", question="Good?"), judge={"model": "m"})
+    assert result["summary"]["outcome"] == outcome
