@@ -8,7 +8,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from reeval_cli.report.html import page
 from tests.support.browser import chromium
-from tests.support.records import HOSTILE, all_evidence, hostile_record, make_record
+from tests.support.records import HOSTILE, all_evidence, annotated_record, hostile_record, make_record
 
 CSS = "css selector"
 
@@ -67,6 +67,14 @@ def test_the_page_plots_intervals_and_puts_flips_first(browser, report):
     assert len(rates) == 2 and (lift.get_dom_attribute("x1"), lift.get_dom_attribute("x2")) == ("65.5%", "100.0%")
     assert "$0.0100" in browser.find_element(CSS, ".pair").text
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_an_attempt_shows_its_undecided_checks_and_what_reached_the_model(browser, report):
+    record = annotated_record()
+    report(record, address=f"#{record['attempts'][1]['id']}")
+    wait_for(browser, record["attempts"][1]["id"])
+    assert texts(browser, ".current .check .pill") == ["undecided"]
+    assert "skill greet: offered, not loaded" in texts(browser, ".current pre")
 
 
 def test_one_click_shows_the_failure_beside_its_baseline(browser, report):

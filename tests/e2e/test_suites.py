@@ -5,8 +5,12 @@ import json
 import pytest
 
 from reeval_cli.cluster import paths
+from tests.support import mcp_server
+from tests.support import model_server_tour as tour
+from tests.support.agents import Lab
 from tests.support.cluster import HELLO, agent, resource, unique
 from tests.support.manifests import WRITES_HELLO, evalrun, tree, write
+from tests.support.model_server import Say
 from tests.support.repositories import Host
 
 # It does what a prompt's last line says.
@@ -98,6 +102,33 @@ def test_no_pass_and_no_effect_is_built_in(release):
     assert "is not ruled out" in variant["gateNote"]
     assert (undecided["outcome"], unmasked["outcome"]) == ("fail", "pass")
     assert [check.get("undecided") for check in undecided["arms"][0]["checks"]] == [1, 1, 1, 1]
+
+
+def test_merely_loading_a_skill_or_calling_a_tool_is_no_lift(release):
+    """The model makes the same calls in both arms, and the baseline's CLI answers that it has no such tool."""
+    calls = [tour.echo("gemini", "local"), tour.use_skill("gemini", "greet"), tour.run("gemini", "echo pytest")]
+    plain = {"env": [{"name": "WORD", **release.secret("test")}]}
+    server = {"name": "local", "command": "sh", "args": ["-c", mcp_server.STDIO]}
+    full = {"extends": "plain", "skills": [{"name": "greet", "content": tour.SKILL}], "mcp": [server]}
+    checks = [
+        {"usedSkill": "greet", "required": True},
+        {"calledMcp": {"server": "local"}},
+        {"agentRan": {"contains": "pytest"}},
+    ]
+    compare = {"baseline": "plain", "variants": ["full"]}
+    with Lab(release) as lab:
+        lab.serve_npm()
+        model = lab.model(lambda request: calls[request.results] if request.results < len(calls) else Say("Done."))
+        run = release.start(
+            harnesses=[lab.harness("gemini", model)],
+            environments=[{"name": "plain", "spec": plain}, {"name": "full", "spec": full}],
+            evals=[{"name": "loads", "runs": 1, "compare": compare, "steps": [{"send": "Go."}, *checks]}],
+        ).wait(400)
+    baseline, variant = run.status["evals"][0]["arms"]
+    assert [[check["passed"] for check in arm["checks"]] for arm in (baseline, variant)] == [[0, 0, 1], [1, 1, 1]]
+    assert [check.get("leftOut") for check in variant["checks"]] == [True, True, None]
+    assert (variant["lift"]["points"], variant["models"]) == (0, [tour.MODELS["gemini"]])
+    assert "skill greet in 1 of 1, tool local/echo in 1 of 1" in release.reeval("show", run.name).stdout
 
 
 def test_harnesses_can_be_the_arms_and_a_worse_one_misses_its_gate(release):

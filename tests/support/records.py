@@ -167,7 +167,7 @@ def annotated_record(text="greet"):
     variant["checks"] = [variant["checks"][0] | {"undecided": 1}, skill | {"leftOut": True}]
     variant |= {"undecided": 1, "models": [f"sonnet-{text}"], "gateNote": "a loss of up to 9 points is not ruled out"}
     variant["seen"] = [{"kind": "skill", "name": text, "added": True, "loaded": 0}]
-    variant["effort"]["estimated"] = attempt["estimated"] = True
+    record["metrics"]["estimated"] = variant["effort"]["estimated"] = attempt["estimated"] = True
     attempt["checks"][0]["status"], attempt["models"] = "error", variant["models"]
     attempt["arrivals"] = [{"kind": "skill", "name": text, "offered": True, "loaded": False}]
     return record | {"sources": [{"source": f"skills-{text}", "commit": "1f3c9a52e0b7" + "0" * 28}]}

@@ -28,7 +28,7 @@ def run_rows(record: Record) -> Iterator[Row]:
         *pick(record, "id", "name", "namespace", "createdAt", "outcome", "message", "verify"),
         *pick(counts, "passed", "failed", "errored", "skipped"),
         *(facts.run_seconds(record), facts.token_total(metrics["tokens"]), metrics.get("usd")),
-        metrics.get("estimated") or any(attempt.get("estimated") for attempt in record["attempts"]),
+        metrics.get("estimated", False),
     )
 
 

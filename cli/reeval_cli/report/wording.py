@@ -211,8 +211,7 @@ def totals(record: Overview) -> list[str]:
     """Such as: 4 passed, 4 failed, 12s, 1.2M tokens, $0.40."""
     counts, metrics = record["counts"], record["metrics"]
     seconds, tokens = facts.run_seconds(record), facts.token_total(metrics["tokens"])
-    efforts = (arm.get("effort") for verdict in record["evals"] for arm in verdict["arms"])
-    rough = about(metrics.get("estimated") or any(effort and effort.get("estimated") for effort in efforts))
+    rough = about(metrics.get("estimated"))
     parts = [
         (counts["total"], f"{counts['passed']:,} of {plural(counts['total'], 'attempt')} passed"),
         (counts["failed"], f"{counts['failed']:,} failed"),
@@ -244,8 +243,8 @@ def attempt_totals(attempt: AttemptRecord) -> list[str]:
 def own_message(attempt: AttemptRecord) -> str:
     """The attempt's message, unless it only repeats that of a failed check."""
     failed = [check["message"] for check in attempt.get("checks", []) if check["status"] != "pass"]
-    # In a large record, a check's message may have been shortened.
-    repeats = any(message and message[:REPEATED] in attempt["message"] for message in failed)
+    # In a large record, a check's message may have been shortened, even to an ellipsis.
+    repeats = any(message not in ("", "…") and message[:REPEATED] in attempt["message"] for message in failed)
     return "" if repeats and not attempt.get("cutShort") else attempt["message"]
 
 

@@ -118,6 +118,8 @@ class RecordBuilder:
             metrics["passPercent"] = round(100 * results.outcomes["pass"] / counted, 1)
         if used["usd"] is not None and usage.total(used["tokens"]):
             metrics["usd"] = round(used["usd"], 6)
+        if results.estimated:
+            metrics["estimated"] = True
         return metrics
 
     def _environment(self, environment: Environment) -> EnvironmentRecord:

@@ -26,6 +26,7 @@ MARKS = [
     "the model never saw the text of what this arm adds",
     "a loss of up to 9 points is not ruled out",
     "an estimated 1.1k",
+    "an estimated 9.0k tokens",
     "mine ran on sonnet-greet",
     "skills-greet was at 1f3c9a52e0b7",
 ]
