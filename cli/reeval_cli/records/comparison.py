@@ -104,9 +104,8 @@ def by_cell(record: Record) -> dict[Cell, list[AttemptRecord]]:
 def outcomes(before: list[AttemptRecord], after: list[AttemptRecord]) -> tuple[Outcomes, Outcomes, list[str]]:
     """One arm's outcomes in each run, and the checks that they leave out because one run could not pass them."""
     old, new = fairness.sides(before), fairness.sides(after)
-    left_out = {
-        case: old[case].cannot_pass(new[case]) | new[case].cannot_pass(old[case]) for case in old if case in new
-    }
+    # A program that has gone since the first run is a regression, so its check stays in.
+    left_out = {case: old[case].cannot_pass(new[case]) | new[case].not_given for case in old if case in new}
     earlier, later = (
         {case: [fairness.passed(attempt, names) for attempt in side[case].attempts] for case, names in left_out.items()}
         for side in (old, new)

@@ -32,6 +32,7 @@ def junit(record: Record) -> str:
     suite = ElementTree.SubElement(root, "testsuite", totals, timestamp=one_line(record["createdAt"]))
     properties = ElementTree.SubElement(suite, "properties")
     ElementTree.SubElement(properties, "property", name="run", value=one_line(record["id"]))
+    ElementTree.SubElement(properties, "property", name="totals", value=", ".join(wording.totals(record)))
     for origin in wording.origins(record):
         ElementTree.SubElement(properties, "property", name="origin", value=one_line(origin))
     suite.extend(cases)

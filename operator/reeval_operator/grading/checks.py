@@ -33,7 +33,7 @@ class Observed(NamedTuple):
     arrivals: Sequence[Arrival] = ()
     skills_present: Collection[str] = ()
     skills_loaded: Collection[str] = ()
-    used: Mapping[str, float | None] = {}  # by the name of a limit; None where it is not known
+    used: Mapping[str, float | None] = {}  # by limit; None if it is not known, and absent if it never could be
     partial: Collection[str] = ()  # those of `events`, `reply` and `hosts` that were too long to keep whole
 
 
@@ -43,7 +43,7 @@ class Finding(NamedTuple):
     holds: bool | None  # None if that cannot be decided
     message: str
     quote: str = ""  # the text that was searched, whose last lines help to explain a failure
-    unavailable: bool = False  # it asks for a skill or an MCP tool that the agent did not have
+    unavailable: bool = False  # it asks for something that this arm does not have, such as a skill
 
 
 def result(step: Step, finding: Finding) -> Check:
@@ -155,7 +155,7 @@ def limits(wanted: Wanted, observed: Observed) -> Finding:
             spelled = spell if name == "duration" else str
             return Finding(False, f"{name}: {spelled(amount)}, over the limit of {spelled(limit)}")
     if unknown := [name for name in wanted if observed.used.get(name) is None]:
-        return Finding(None, f"the agent's {unknown[0]} are not known")
+        return Finding(None, f"the agent's {unknown[0]} are not known", unavailable=unknown[0] not in observed.used)
     return Finding(True, "the agent stayed within the limits")
 
 

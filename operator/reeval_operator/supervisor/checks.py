@@ -22,7 +22,7 @@ from reeval_operator.supervisor.sockets import port_is_open
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from reeval_operator.contracts.attempt import Check, ModelRoute, Step
+    from reeval_operator.contracts.attempt import Check, Spec, Step
     from reeval_operator.supervisor.agent.conversation import Conversation
     from reeval_operator.supervisor.diff.patch import Diff
     from reeval_operator.supervisor.sandbox.containers import Sandbox
@@ -35,11 +35,12 @@ SURVEY_TIMEOUT = 10.0
 
 
 class Checks:
-    def __init__(self, sandbox: Sandbox, conversation: Conversation, diff: Diff, judge: ModelRoute | None) -> None:
+    def __init__(self, sandbox: Sandbox, conversation: Conversation, diff: Diff, spec: Spec) -> None:
         self.results: list[Check] = []
         self.logs: dict[str, str] = {}
         self.contacted: set[str] = set()  # the hosts that turns asked for
-        self._sandbox, self._conversation, self._diff, self._judge = sandbox, conversation, diff, judge
+        self._sandbox, self._conversation, self._diff, self._judge = sandbox, conversation, diff, spec["judge"]
+        self._metered = bool(spec["agent"] and spec["agent"]["route"])
         self._started: list[Process] = []
         self._absent: set[str] = set()  # programs that checks name, and that were not there before the first turn
         self._attempt_json = f"{sandbox.checks.folder}/attempt.json"
@@ -83,7 +84,6 @@ class Checks:
 
     def _observed(self) -> Observed:
         conversation, transcript = self._conversation, self._conversation.transcript
-        calls = [call for call in conversation.calls if call["by"] == "agent"]
         whole = {
             "events": transcript.whole,
             "reply": conversation.reply_is_whole,
@@ -97,13 +97,20 @@ class Checks:
             arrivals=conversation.arrivals(),
             skills_present=conversation.skills_present(),
             skills_loaded=conversation.skills_loaded(),
-            used={
-                "tokens": sum(map(tokens.total, calls)) if calls else None,
-                "toolCalls": transcript.tool_calls if transcript.whole else None,
-                "duration": self._sandbox.clock.phases.get("agent", 0),
-            },
+            used=self._used(),
             partial=[part for part in whole if not whole[part]],
         )
+
+    def _used(self) -> dict[str, float | None]:
+        transcript = self._conversation.transcript
+        used = {
+            "toolCalls": transcript.tool_calls if transcript.whole else None,
+            "duration": self._sandbox.clock.phases.get("agent", 0),
+        }
+        if self._metered:
+            calls = [call for call in self._conversation.calls if call["by"] == "agent"]
+            used["tokens"] = sum(map(tokens.total, calls)) if calls else None
+        return used
 
     def _has_file(self, step: Step, seconds: float) -> Finding:
         path = step["args"]["path"]

@@ -42,7 +42,7 @@ class Runner:
         self._setup = setup.Setup(self._sandbox)
         self._conversation = Conversation(self._sandbox)
         self._diff = Diff(pod_layout.WORKSPACE, pod_layout.SCRATCH)
-        self._checks = Checks(self._sandbox, self._conversation, self._diff, spec["judge"])
+        self._checks = Checks(self._sandbox, self._conversation, self._diff, spec)
 
     def run(self) -> Result:
         threading.Thread(target=self._report_progress, daemon=True).start()

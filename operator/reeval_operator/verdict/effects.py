@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reeval_operator.contracts.record import AttemptRecord, Word
-from reeval_operator.plan.cells import Eval
+from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.verdict import effect, fairness
 from reeval_operator.verdict.effect import Effect, Grid
 from reeval_operator.verdict.effect.tally import FAILED, PASSED, UNCOUNTED
 
 MARKS = {True: PASSED, False: FAILED, None: UNCOUNTED}
+SHARED_TOOL_NAMES = ("command", "edit", "read", "mcp", "skill", "other")  # these mean the same on every harness
 
 
 def complete_rounds(eval_: Eval, attempts: Sequence[AttemptRecord]) -> int:
@@ -38,7 +39,8 @@ class Effects:
         # By cell or comparison, and then by case: the names of checks.
         self.cannot_pass: dict[str, dict[str, set[str]]] = {cell: defaultdict(set) for cell in by_cell}
         self.left_out: dict[str, dict[str, set[str]]] = {variant: {} for variant in self.baselines}
-        self._find_unfair_checks()
+        self.lost_a_program: set[str] = set()  # the variants that lack one which a check runs in their baseline
+        self._find_unfair_checks(eval_)
         self._pairs = [
             (self._outcomes(baseline, variant), self._outcomes(variant, variant))
             for variant, baseline in self.baselines.items()
@@ -76,12 +78,17 @@ class Effects:
     def _words(self, pairs: list[tuple[Grid, Grid]]) -> dict[str, Word]:
         return dict(zip(self.baselines, effect.words(pairs, self._ceiling, self._rounds), strict=True))
 
-    def _find_unfair_checks(self) -> None:
+    def _find_unfair_checks(self, eval_: Eval) -> None:
         sides = {cell: fairness.sides(attempts) for cell, attempts in self._by_cell.items()}
+        cells = {cell.key: cell for cell in eval_.cells}
         for variant, baseline in self.baselines.items():
-            for case in sides[variant].keys() & sides[baseline].keys():
-                for cell, other in ((baseline, variant), (variant, baseline)):
-                    if names := sides[cell][case].cannot_pass(sides[other][case]):
+            for cell, other in ((baseline, variant), (variant, baseline)):
+                foreign = _foreign_tools(eval_, cells[cell], cells[other], self._by_cell[cell])
+                for case in sides[cell].keys() & sides[other].keys():
+                    lacking = sides[cell][case].cannot_pass(sides[other][case])
+                    if cell == variant and lacking - sides[cell][case].not_given:
+                        self.lost_a_program.add(variant)
+                    if names := lacking | foreign.get(case, set()):
                         self.cannot_pass[cell][case] |= names
                         self.left_out[variant][case] = names | self.left_out[variant].get(case, set())
 
@@ -94,3 +101,17 @@ class Effects:
         grid = np.full(len(self._cases) * self._runs, UNCOUNTED, np.int8)
         grid[self._places[cell]] = marks
         return Grid(self._cases, grid.reshape(-1, self._runs)[:, : self._rounds])
+
+
+def _foreign_tools(eval_: Eval, cell: Cell, other: Cell, attempts: list[AttemptRecord]) -> dict[str, set[str]]:
+    """By case: where two harnesses are compared, the checks that name a tool which this one never once called."""
+    names: dict[str, set[str]] = defaultdict(set)
+    if not cell.harness or not other.harness or cell.harness.kind == other.harness.kind:
+        return names
+    for place, step in enumerate(step for step in eval_.spec.steps if step.is_check):
+        if step.called_tool and step.called_tool.name not in SHARED_TOOL_NAMES:
+            taken = [(one["case"], check) for one in attempts for check in one.get("checks", [])[place : place + 1]]
+            if all(check["status"] == ("pass" if step.negated else "fail") for _, check in taken):
+                for case, check in taken:
+                    names[case].add(check["name"])
+    return names

@@ -14,9 +14,9 @@ class Side:
     def __init__(self, attempts: Sequence[AttemptRecord]) -> None:
         self.attempts = attempts
         marked = [check for check in self._checks() if "unavailable" in check or "lackedProgram" in check]
-        self._not_given = {check["name"] for check in marked if check.get("unavailable")}
-        if self._not_given and len(attempts) > 1:
-            self._not_given -= {check["name"] for check in self._checks() if not check.get("unavailable")}
+        self.not_given = {check["name"] for check in marked if check.get("unavailable")}
+        if self.not_given and len(attempts) > 1:
+            self.not_given -= {check["name"] for check in self._checks() if not check.get("unavailable")}
         self._no_program = {check["name"] for check in marked if check.get("lackedProgram")}
 
     def cannot_pass(self, other: "Side") -> set[str]:
@@ -25,10 +25,10 @@ class Side:
         A program counts only if the other arm had it from the start. If neither did, making it is part of the task.
         """
         if not self._no_program:
-            return self._not_given
+            return self.not_given
         decided = {check["name"] for check in self._checks() if check["status"] != "error"}
         other_had = {check["name"] for check in other._checks()} - other._no_program
-        return self._not_given | ((self._no_program - decided) & other_had)
+        return self.not_given | ((self._no_program - decided) & other_had)
 
     def _checks(self) -> Iterator[Check]:
         return chain.from_iterable(attempt.get("checks", ()) for attempt in self.attempts)

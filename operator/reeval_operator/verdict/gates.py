@@ -20,6 +20,7 @@ class Grounds(NamedTuple):
     uncounted: int
     passed_any: bool  # apart from checks that it cannot pass
     could_show_a_loss: bool
+    lost_a_program: bool
 
 
 def miss(gate: Gate, arm: Arm, grounds: Grounds) -> Miss | None:
@@ -46,6 +47,8 @@ def _miss_of_effect(gate: Gate, arm: Arm, grounds: Grounds) -> Miss | None:
     lift = arm.get("lift")
     if gate.not_worse and arm["effect"] == "made it worse":
         return Miss("it made it worse", True)
+    if grounds.lost_a_program:
+        return Miss("it lacks a program that a check runs, and that the baseline has", True)
     if all(check.get("leftOut") for check in arm["checks"]) and not lift:
         return Miss("every check is left out of the effect; add one that both arms can pass", True)
     if gate.not_worse and lift and lift["points"] <= -LARGE_LOSS:

@@ -54,6 +54,7 @@ def _apply_gate(eval_: Eval, counted: list[Arm], effects: Effects | None, *, sto
             uncounted=arm["errored"] if stopped_early else len(eval_.cases) * eval_.runs - arm["counted"],
             passed_any=bool(arm["passed"] or (effects and effects.passed_any(arm["key"]))),
             could_show_a_loss=could_show_a_loss.get(arm["key"], False),
+            lost_a_program=bool(effects and arm["key"] in effects.lost_a_program),
         )
         if miss := gates.miss(gate, arm, grounds):
             arm["gateMissed"] = miss.reason

@@ -111,5 +111,6 @@ def test_what_is_not_known_passes_neither_way():
     assert [CHECKS["contacted"]({"value": "a.test"}, each).holds for each in hosts] == [False, None]
     used, limits = Observed(used={"tokens": None, "toolCalls": 3, "duration": 61}), CHECKS["limits"]
     assert limits({"toolCalls": 3}, used).holds
-    assert limits({"tokens": 9}, used).holds is None
+    unknown, unmetered = limits({"tokens": 9}, used), limits({"tokens": 9}, Observed())
+    assert [(each.holds, each.unavailable) for each in (unknown, unmetered)] == [(None, False), (None, True)]
     assert limits({"tokens": 9, "duration": 60}, used)[:2] == (False, "duration: 1m1s, over the limit of 1m")

@@ -142,7 +142,7 @@ def attempt(tmp_path, monkeypatch):
     def run(*steps, timeout=30, **spec):
         empty = dict.fromkeys(("tree", "snapshot", "publish", "judge", "tryJudge"))
         empty |= {name: [] for name in ("files", "setup", "env", "evalFiles")} | {"servicePorts": {}}
-        own = {"agent": {"blob": None}, "network": {"proveIsolation": False}, "timeout": timeout}
+        own = {"agent": {"blob": None, "route": None}, "network": {"proveIsolation": False}, "timeout": timeout}
         named = [step | {"name": f"step {place}"} for place, step in enumerate(steps)]
         return runner.Runner(empty | own | {"steps": named} | spec, None, {}).run()
 

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from reeval_operator.contracts.record import EvalVerdict
 from reeval_operator.verdict import arms, outcomes
 from reeval_operator.verdict.effect import compare
-from tests.support.plans import plan
+from tests.support.plans import CLAUDE, KEY, plan
 
 # A letter for each way in which a check can end.
 ENDS = {
@@ -85,6 +85,20 @@ def test_a_check_that_is_left_out_still_gates_the_arm_that_can_pass_it():
     for gate in (None, {"notWorse": True}):
         assert [verdict("UP", variant, gate=gate)["outcome"] for variant in ("PP", "FP")] == ["pass", "fail"]
     assert verdict("PP", "UP", gate={"notWorse": True})["outcome"] == "pass"
+
+
+def test_a_variant_that_lost_a_checks_program_misses_its_gate():
+    assert "lacks a program" in verdict("PP", "MP", gate={"notWorse": True})["arms"][1]["gateMissed"]
+    assert verdict("MP", "PP", gate={"notWorse": True})["outcome"] == "pass"
+
+
+@pytest.mark.parametrize(("tool", "word"), [("Bash", "can't tell yet"), ("command", "made it worse")])
+def test_one_harnesss_own_name_for_a_tool_makes_no_effect_against_another(tool, word):
+    steps = [{"send": "Go"}, {"calledTool": {"name": tool}}, {"run": "true"}]
+    harnesses = [CLAUDE, {"kind": "codex", "id": "codex", "model": "gpt-5.5", "apiKey": KEY}]
+    eval_ = plan({"steps": steps, "compare": {"by": "harness", "variants": ["codex"]}}, harnesses=harnesses).evals[0]
+    attempts = ended(eval_, lambda arm, *_: "FP" if arm else "PP")
+    assert outcomes.of_eval(eval_, attempts, None)["arms"][1]["effect"] == word
 
 
 def test_with_no_other_check_there_is_no_effect_to_gate_on():
