@@ -211,7 +211,7 @@ def test_a_pod_whose_policy_is_late_is_replaced(release):
     nothing = {"spec": {"podSelector": {"matchLabels": {"selects": "nothing"}}}}
     release.kubectl("patch", "networkpolicy", "reeval-attempts", "--type=merge", "-p", json.dumps(nothing))
     try:
-        run = release.attempt("true")
+        run = release.attempt("true", [{"run": "true"}])
         first = until(lambda: attempt_pods(release))
         until(lambda: attempt_pods(release) - first)
     finally:

@@ -72,7 +72,7 @@ def _is_websocket(headers: list[bytes]) -> bool:
 class Proxy:
     def __init__(self, config: Config) -> None:
         self._config = config
-        # The loop holds a task only weakly. Once a client has stopped sending, nothing else holds its task.
+        # The loop holds a task only weakly, so one whose client has stopped sending could be collected.
         self._serving: set[asyncio.Task[object] | None] = set()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
