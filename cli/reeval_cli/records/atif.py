@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 
 def trajectory(record: Record, attempt: AttemptRecord, evidence: Evidence) -> Json | None:
-    """None for an attempt that never reached a turn, because the format needs a step."""
+    """Returns None for an attempt that never reached a turn, because the format needs a step."""
     if not (found := steps(evidence["transcript"])):
         return None
     arms = (arm for verdict in record["evals"] for arm in verdict["arms"])

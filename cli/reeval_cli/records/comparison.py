@@ -45,7 +45,7 @@ class Comparison:
         return sum(difference.word == word for difference in self.differences)
 
     def unmeasured(self) -> list[Difference]:
-        """Nothing passes on no evidence."""
+        """The arms with no case counted in both runs, which a gate must not take for unchanged."""
         return [difference for difference in self.differences if difference.lift is None]
 
 
@@ -82,7 +82,7 @@ def compare_runs(before: Record, after: Record) -> Comparison:
 
 
 def paired(before: list[Arm], after: list[Arm]) -> list[tuple[Arm, Arm]]:
-    """In the order of `after`. An arm that could be either of two stays unpaired."""
+    """Finds each arm of `after` in `before`. An arm that could be either of two stays unpaired."""
     partners: dict[str, Arm] = {}
     for identity in IDENTITIES:
         old_left = [arm for arm in before if arm not in partners.values()]

@@ -12,12 +12,12 @@ ArmLabels = dict[tuple[str, str], str]  # by eval and cell
 
 
 def outcome_word(judged: Mapping[str, Any]) -> str:
-    """Of a run, an eval or an attempt."""
+    """The outcome of a run, an eval or an attempt, as reports spell it."""
     return str(judged.get("outcome", "running")).replace("-", " ")
 
 
 def arm_labels(verdict: EvalVerdict) -> dict[str, str]:
-    """By cell: the shortest names that tell an eval's arms apart."""
+    """The shortest names that tell an eval's arms apart, by cell."""
     arms = verdict["arms"]
     for labels in ([arm["name"] for arm in arms], [arm["harness"] for arm in arms]):
         if len(set(labels)) == len(arms) and NO_ENVIRONMENT not in labels:

@@ -39,7 +39,7 @@ def changed_parts(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 
 def trends(records: list[Record]) -> list[Trend]:
-    """From records that are oldest first."""
+    """Each arm's results over these records, which must come oldest first."""
     points: dict[Cell, list[Point]] = defaultdict(list)
     latest: dict[Cell, dict[str, str]] = {}
     labels: facts.ArmLabels = {}

@@ -17,7 +17,7 @@ LEGEND = "▁ none passed  █ all passed  · none counted  | what it depends on
 
 
 def history_lines(records: list[Record], trends: list[Trend]) -> list[str]:
-    """From records that are oldest first."""
+    """The runs and then the trends. `records` must come oldest first."""
     lines = table([["outcome", "run", "started (UTC)", "pass", "cost"], *map(run_row, records)])
     if not trends:
         return lines

@@ -66,7 +66,7 @@ def escaped(text: str) -> str:
 
 
 def fenced(text: str) -> str:
-    """In a fence longer than any that the text could close."""
+    """Puts the text in a code fence that is too long for the text itself to close."""
     body = "\n".join(excerpt(text, EVIDENCE_LINES))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
     return f"{fence}text\n{body}\n{fence}"

@@ -88,7 +88,7 @@ def method(lift: Lift) -> str:
 
 
 def effort_cells(effort: Effort | None, baseline: Effort | None) -> dict[str, str]:
-    """By measure: the mean, and its change from the baseline's. A measure that is zero throughout is left out."""
+    """Each measure's mean, and its change from the baseline's. A measure that is zero throughout is left out."""
     now: Mapping[str, Any] = effort or {}
     before: Mapping[str, Any] = baseline or {}
     return {
@@ -171,7 +171,7 @@ def trouble_notes(arm: Arm) -> list[str]:
 
 
 def arm_notes(verdict: EvalVerdict, *, verbose: bool) -> dict[str, list[str]]:
-    """By arm label, for the arms about which there is more to say than their counts."""
+    """What there is to say of each arm beyond its counts, by its label."""
     labels = facts.arm_labels(verdict)
     found = {}
     for arm in verdict["arms"]:
@@ -208,7 +208,7 @@ def origins(record: Record) -> list[str]:
 
 
 def totals(record: Overview) -> list[str]:
-    """Such as: 4 passed, 4 failed, 12s, 1.2M tokens, $0.40."""
+    """A run's totals, such as 4 passed, 4 failed, 12s, 1.2M tokens, $0.40."""
     counts, metrics = record["counts"], record["metrics"]
     seconds, tokens = facts.run_seconds(record), facts.token_total(metrics["tokens"])
     rough = about(metrics.get("estimated"))

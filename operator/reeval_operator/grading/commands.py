@@ -34,11 +34,10 @@ def unfinished(command: str, exit_code: int | None, stderr: str) -> str | None:
         return "it ran out of time"
     if exit_code in _NOT_STARTED:
         return _NOT_STARTED[exit_code]
-    for complaint in _COMPLAINT.finditer(stderr):
-        subject = next(filter(None, complaint.groups()), "")
-        # A command that succeeds may have had a fallback, or may have been testing another program's failure.
-        if exit_code or (subject and subject in programs(command) and "||" not in command):
-            return "a part of it could not be run"
+    subjects = {"".join(groups) for groups in _COMPLAINT.findall(stderr)}
+    # A command that succeeds may have had a fallback, or may have been testing another program's failure.
+    if subjects and (exit_code or ("||" not in command and subjects.intersection(programs(command)))):
+        return "a part of it could not be run"
     return None
 
 

@@ -104,7 +104,7 @@ class Effects:
 
 
 def _foreign_tools(eval_: Eval, cell: Cell, other: Cell, attempts: list[AttemptRecord]) -> dict[str, set[str]]:
-    """By case: where two harnesses are compared, the checks that name a tool which this one never once called."""
+    """The checks, by case, that name a tool which this arm never called and which may be another harness's own."""
     names: dict[str, set[str]] = defaultdict(set)
     if not cell.harness or not other.harness or cell.harness.kind == other.harness.kind:
         return names

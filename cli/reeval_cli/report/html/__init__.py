@@ -17,7 +17,7 @@ from reeval_operator.contracts.record import Record
 
 
 def page(record: Record, evidence: Iterable[tuple[str, Evidence]], reference: str) -> str:
-    """In ASCII, so that it is right whatever encoding a shell redirects it with."""
+    """The page is ASCII, so that it is right whatever encoding a shell redirects it with."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "assets"),
         autoescape=True,
@@ -43,5 +43,5 @@ def asset(name: str) -> str:
 
 
 def allowed(source: str) -> str:
-    """By its hash, so that nothing an agent wrote could run even if it got into the page as markup."""
+    """Names a script or style by its hash, so that nothing an agent wrote could run even if it became markup."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

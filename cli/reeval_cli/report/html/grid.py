@@ -36,7 +36,7 @@ def urgency(row: Row) -> tuple[bool, bool, bool]:
 
 
 def partners(record: Record, verdict: EvalVerdict) -> dict[str, str]:
-    """By attempt id: one of the same case across the compare, or from the same arm where there is no compare."""
+    """Picks an attempt to show beside each: of the same case, and from the other side if there is a compare."""
     arms = verdict["arms"]
     across = [
         [
