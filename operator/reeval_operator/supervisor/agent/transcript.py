@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 LONGEST_TEXT = 128 << 10
 ROOM = 12 << 20  # past this, texts are clipped hard; at twice this, events are dropped
-ROOM_FOR_CHECKS = 32 << 20  # once for what the agent said and did, and once for what its tools printed
+ROOM_FOR_CHECKS = 16 << 20  # as JSON: once for what the agent said and did, and once for what its tools printed
 _OURS = ("type", "kind")  # a secret that happens to spell one of these must not change it
 
 
@@ -40,12 +40,12 @@ class Transcript:
 
     def _keep_for_checks(self, event: Event) -> None:
         """Outputs have room of their own, so that noisy tools cannot crowd out the calls that checks look for."""
-        self._outputs += len(event.get("output", ""))
+        self._outputs += len(json.dumps(event.get("output", "")))
         if self._outputs > ROOM_FOR_CHECKS and "output" in event:
             self.outputs_whole = False
             event = event | {"output": "[left out]"}
         try:
-            self._actions += len(json.dumps(event | {"output": ""}, ensure_ascii=False))
+            self._actions += len(json.dumps(event | {"output": ""}))
         except RecursionError:
             self.whole = False
             return
