@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE
 
@@ -36,7 +36,7 @@ def node(number):
     }
 
 
-async def play_supervisors(release, attempts):
+async def play_supervisors(release, attempts, result=lambda _: RESULT, seconds=ATTEMPT_SECONDS):
     """Does what a supervisor would, for each pod that the scheduler binds."""
     operator = f"http://{faults.pods_of(release, 'operator')[0]['status']['podIP']}:{pod_layout.ATTEMPT_PORT}"
     pods = f"/api/v1/namespaces/{release.namespace}/pods?watch=1&fieldSelector=spec.nodeName!=,spec.nodeName!=node1"
@@ -53,8 +53,8 @@ async def play_supervisors(release, attempts):
             "throttled": 0,
         }
         await (await http.post(f"{operator}/progress", headers=headers, json=progress)).read()
-        await asyncio.sleep(ATTEMPT_SECONDS)
-        await (await http.post(f"{operator}/result", headers=headers, json=RESULT)).read()
+        await asyncio.sleep(seconds)
+        await (await http.post(f"{operator}/result", headers=headers, json=result(pod["metadata"]["name"]))).read()
 
     async with aiohttp.ClientSession(raise_for_status=True) as http, asyncio.TaskGroup() as group:
         seen = set()
@@ -76,18 +76,19 @@ def cpu_seconds(pid):
     return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(release, attempts):
-    operator = faults.process_of(release, "operator")
+def start(release, eval_, **spec):
     sandbox = {"nodeSelector": SIMULATED, "tolerations": [{"operator": "Exists"}]}
+    environments = [{"name": "env", "spec": {"sandbox": sandbox}}, *spec.pop("environments", [])]
+    return release.start(harnesses=[agent("true")], environments=environments, environment="env", evals=[eval_], **spec)
+
+
+def cases(count):
+    return {"cases": [{"name": f"case-{number}"} for number in range(count)]}
+
+
+def measure(release, operator, attempts):
     began, cpu = time.perf_counter(), cpu_seconds(operator)
-    run = release.start(
-        harnesses=[agent("true")],
-        environments=[{"name": "env", "spec": {"sandbox": sandbox}}],
-        environment="env",
-        evals=[HELLO | {"cases": [{"name": f"case-{number}"} for number in range(attempts // 10)]}],
-        runs=10,
-        concurrency=WIDTH,
-    )
+    run = start(release, HELLO | cases(attempts // 10), runs=10, concurrency=WIDTH)
     asyncio.run(play_supervisors(release, attempts))
     status = run.wait().status
     took, cpu = time.perf_counter() - began, cpu_seconds(operator) - cpu
@@ -104,12 +105,19 @@ def measure(release, attempts):
     until(lambda: not run.owned())
 
 
-def main(release):
-    faults.kill(release, "operator")  # so that its peak memory is this run's
+@contextmanager
+def simulated_nodes(release):
+    """Gives the pid of a new operator, so that its peak memory is that of what follows."""
+    faults.kill(release, "operator")
     faults.ready(release, "operator")
     release.apply(*map(node, range(NODES)))
     try:
-        for attempts in (1000, 10_000):
-            measure(release, attempts)
+        yield faults.process_of(release, "operator")
     finally:
         release.kubectl("delete", "nodes", "-l", "reeval.dev/simulated")
+
+
+def main(release):
+    with simulated_nodes(release) as operator:
+        for attempts in (1000, 10_000):
+            measure(release, operator, attempts)

@@ -6,7 +6,7 @@ import signal
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tests.support.cluster import until
+from tests.support.cluster import call, until
 
 
 def pods_of(release, component):
@@ -74,3 +74,8 @@ def in_operator(release, script):
 
 def assert_nothing_left(run):
     until(lambda: not run.owned("pods,networkpolicies,secrets"), 60)
+
+
+def metrics(release):
+    address = pods_of(release, "operator")[0]["status"]["podIP"]
+    return call("curl", "-fsS", "--noproxy", "*", f"http://{address}:8080/metrics").stdout

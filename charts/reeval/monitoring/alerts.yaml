@@ -34,3 +34,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Attempts in NAMESPACE are queued and none runs. Each EvalRun's Waiting condition says why.
+      - alert: ReevalContained
+        expr: >-
+          sum(increase(reeval_contained_total{namespace="NAMESPACE"}[30m])) > 0
+          or sum(reeval_namespaces_unreachable{namespace="NAMESPACE"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator in NAMESPACE set a run aside, or met a damaged file or a lost namespace. Its Events say which.

@@ -29,7 +29,6 @@ RULES = {
     "BadGlob": Rule("eval"),
     "BadPath": Rule("eval"),
     "BadRegex": Rule("eval"),
-    "CheckUndecided": Rule("eval"),
     "FilesFailed": Rule("eval"),
     "HarnessFailed": Rule("eval"),
     "HarnessStalled": Rule("eval", replaced="within retries"),

@@ -20,6 +20,8 @@ CONTAINED = Counter(
     "reeval_contained", "Bad runs, namespaces and stored files that were kept from harming others.", ["kind"]
 )
 UNREACHABLE = Gauge("reeval_namespaces_unreachable", "Watched namespaces that the operator cannot list.")
+for _kind in ("run", "namespace", "file"):  # an alert sees a counter rise only if it was there at 0
+    CONTAINED.labels(_kind)
 
 
 def count(ended: Try) -> None:
