@@ -78,7 +78,7 @@ def findings(plan: Plan, known: Known) -> Findings:
     return Findings(*(list(islice(dict.fromkeys(said), MOST_SAID)) for said in (review.problems, review.warnings)))
 
 
-def pins_of(environment: Environment, known: Known) -> Iterator[tuple[Form, str, Pin | None]]:
+def _pins_of(environment: Environment, known: Known) -> Iterator[tuple[Form, str, Pin | None]]:
     """Of its entries of `skills` and `plugins`, each after its name."""
     yield from (("skills", one.name, known.pin("skills", one)) for one in environment.spec.skills)
     yield from (("plugin", one.name, known.pin("plugin", one)) for one in environment.spec.plugins)
@@ -93,8 +93,8 @@ class _Review:
 
     def of_skills(self, environment: Environment, kinds: set[str]) -> None:
         where = f'environment "{environment.name}"'
-        folders: dict[str, str] = {}
-        for form, name, pin in pins_of(environment, self._known) if kinds else ():
+        holders: dict[str, tuple[str, str]] = {}
+        for form, name, pin in _pins_of(environment, self._known) if kinds else ():
             entry = f"{where}: {form} {name}"
             self.warnings += (f"{entry}: {note}" for note in (pin or {}).get("notes", []))
             skills = (pin or {}).get("skills", [])
@@ -104,12 +104,13 @@ class _Review:
                     (self.problems if form == "skills" else self.warnings).append(said)
                 for reason, named in _by_reason([(skill["unlistedBy"].get(kind), skill) for skill in skills]):
                     self.warnings.append(f"{entry}: {kind} does not offer {named} to the model, as {reason}")
-            for skill in skills if form == "skills" else ():
-                first = folders.setdefault(skill["name"], name)
-                if first != name or (first := folders.setdefault(skill["folder"], name)) != name:
-                    self.problems.append(
-                        f'{where}: the entries {first} and {name} of `skills` both hold "{skill["folder"]}"; keep one'
-                    )
+            # No two entries may hold one skill. They may hold one shared folder, if it is the same in both.
+            held = {taken: name for skill in skills for taken in (skill["name"], skill["folder"])}
+            for taken, what in (held | (pin or {}).get("shared", {})).items() if form == "skills" else ():
+                first, earlier = holders.setdefault(taken, (name, what))
+                if earlier != what:
+                    said = f'the entries {first} and {name} of `skills` both hold "{listed([taken])}"; keep one'
+                    self.problems.append(f"{where}: {said}")
 
     def of_checks(self, eval_: Eval) -> None:
         asked = [found for step in eval_.spec.steps if (found := _asked(step))]
@@ -150,7 +151,7 @@ class _Review:
         if any(name in self._known.elsewhere for name in environment.chain):
             return None
         names = {server.name for server in environment.spec.mcp if noun == SERVER}
-        for form, entry, pin in pins_of(environment, self._known):
+        for form, entry, pin in _pins_of(environment, self._known):
             if pin is None and (noun == SKILL or form == "plugin"):
                 return None
             for skill in (pin or {}).get("skills", []) if noun == SKILL else ():

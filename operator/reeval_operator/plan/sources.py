@@ -68,6 +68,7 @@ class Pin(TypedDict):
     text: NotRequired[str]
     names: NotRequired[list[str]]  # of cases or skills
     skills: NotRequired[list[Skill]]
+    shared: NotRequired[dict[str, str]]  # what is installed beside the skills: a digest, by name
     servers: NotRequired[list[str]]  # a plugin's MCP servers
     notes: NotRequired[list[str]]  # what was left out of skills or a plugin, or changed
     commit: NotRequired[str]

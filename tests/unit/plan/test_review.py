@@ -69,6 +69,21 @@ def test_what_an_arm_has_by_any_means_may_be_named(check, variant, files):
     assert review.check(*compared(check, variant, files)) == []
 
 
+def test_two_entries_may_share_a_folder_only_if_it_is_the_same():
+    planned, pins = compared({"run": "true"}, {"skills": [{"name": name} | GIT for name in "ab"]})
+
+    def reviewed(*units):
+        for key, name, unit in zip(list(pins), "ab", units, strict=True):
+            files = {f"{name}/SKILL.md": skill(name) + "See ../shared/units.md.", "shared/units.md": unit}
+            entries = [archive.of_bytes(path, text.encode()) for path, text in files.items()]
+            pins[key] = layout.arrange("skills", name, entries, ()).pin
+        return review.check(planned, pins)
+
+    assert reviewed("Metres.", "Metres.") == []
+    with pytest.raises(Invalid, match='both hold "shared"'):
+        reviewed("Metres.", "Feet.")
+
+
 def test_what_only_the_workspace_could_bring_draws_a_warning():
     (warning,) = review.check(*compared({"usedSkill": "deploy"}, WORKSPACE))
     assert warning.endswith("only if the workspace brings it")

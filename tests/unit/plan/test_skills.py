@@ -165,8 +165,13 @@ def test_each_skill_says_which_clis_will_not_offer_it(files, field, expected):
 
 @pytest.mark.parametrize(
     "saved",
-    [lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n"), lambda text: "\n \n" + text],
-    ids=["BOM", "CRLF", "blank lines"],
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\n \n" + text,
+        lambda text: text.replace("\n", "\r"),
+    ],
+    ids=["BOM", "CRLF", "blank lines", "CR"],
 )
 def test_a_manifest_gives_the_same_however_it_was_saved(saved):
     assert arranged({path: saved(text) for path, text in LOADED.items() if "SKILL" in path})[0] == {

@@ -3,9 +3,10 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from reeval_operator import archive
@@ -70,6 +71,7 @@ def _of_skills(name: str, entries: Sequence[Entry], glob: Sequence[str]) -> Arra
             contents.note("in no skill, so left out", path)
     skills = sorted((one.skill for one in found.values()), key=lambda skill: skill["folder"])
     pin: Pin = {"names": [skill["folder"] for skill in skills], "skills": skills, "notes": contents.notes()}
+    pin["shared"] = {top: _digest(files) for top, files in groupby(shared, lambda one: one.path.partition("/")[0])}
     return Arranged(arranged + shared, pin, {archive.ONE_FILE} if is_one_file else contents.used)
 
 
@@ -174,17 +176,17 @@ def _read(contents: Contents, folder: str, path: str, fallback: str) -> _Found:
 
 def _note_twin(contents: Contents, first: _Found, second: _Found) -> None:
     """Authors often keep a copy of a skill for each agent. Two that differ, side by side, leave no way to choose."""
-
-    def held(one: _Found) -> list[tuple[str, str, int]]:
-        return [(entry.path, entry.target, hash(tuple(map(hash, entry.chunks())))) for entry in one.entries]
-
-    if first.folder.count("/") == second.folder.count("/") and held(first) != held(second):
+    if first.folder.count("/") == second.folder.count("/") and _digest(first.entries) != _digest(second.entries):
         raise _bad(
             f'two of its skills are named "{listed([first.skill["name"]])}", in {first.folder} and {second.folder}; '
             f'leave one out: glob: ["!/{second.folder}"]'
         )
     if contents.tree.real(first.folder) != contents.tree.real(second.folder):
         contents.note("left out, as a skill of the same name is installed", second.folder)
+
+
+def _digest(entries: Iterable[Entry]) -> str:
+    return digests.short([(one.path, one.target, [zlib.crc32(chunk) for chunk in one.chunks()]) for one in entries])
 
 
 def _shared(contents: Contents, installed: dict[str, _Found], manifests: dict[str, str]) -> list[Entry]:

@@ -46,6 +46,8 @@ def read(entry: Entry, folder: str) -> Manifest:
         text = as_text(entry.read())
     except UnicodeDecodeError as error:
         raise InfraError("SourceFailed", f"{entry.path} is not UTF-8 (at byte {error.start}); save it so") from None
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     if not (found := _FRONTMATTER.match(text)):
         return Manifest(text, {"name": folder}, False)
     if len(found[1]) > _LONGEST_FRONTMATTER:
