@@ -7,6 +7,7 @@ from functools import lru_cache
 from genai_prices import Usage, calc_price
 
 from reeval_operator.contracts.attempt import ModelCall, Protocol
+from reeval_operator.providers.model_names import differ
 
 _VENDORS: dict[Protocol, str] = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
 
@@ -27,8 +28,8 @@ def usd(calls: Iterable[ModelCall]) -> float | None:
 
 def _price(call: ModelCall) -> Decimal | None:
     """The model that answered sets the price. Servers have their own spellings, so the one asked for may stand in."""
-    served = call.get("served", "")
-    model = served if served and is_priced(call["protocol"], served) else call["model"]
+    served = call.get("served", call["model"])
+    model = served if is_priced(call["protocol"], served) or differ(call["model"], served) else call["model"]
     seller = _seller(call["protocol"], model)
     if seller is None or call.get("specialRate"):
         return None

@@ -25,6 +25,7 @@ def test_the_model_that_answered_sets_the_price():
     asked, other = pricing.usd([call(input=1000)]), pricing.usd([call("gpt-4.1-mini", input=1000)])
     assert pricing.usd([call(input=1000, served="gpt-4.1-mini")]) == other < asked
     assert pricing.usd([call(input=1000, served="our-deployment")]) == asked
+    assert pricing.usd([call(input=1000, served="gpt-99-nano")]) is None
 
 
 def test_many_short_prompts_are_not_priced_as_one_long_one():
