@@ -170,6 +170,7 @@ def test_a_variable_goes_into_a_secret_that_the_run_owns(release, tmp_path):
         "run", path, "--json", "-o", tmp_path / "out", check=True, env=os.environ | {"MY_TOKEN": value}
     )
     run = Run(release, json.loads(done.stdout)["name"])
+    assert "suspended" not in done.stderr
     (secret,) = run.owned("secrets")
     assert (secret["metadata"]["ownerReferences"][0]["uid"], [*secret["data"]]) == (run.uid, ["MY_TOKEN"])
     written = "".join(file.read_text() for file in (tmp_path / "out").rglob("*") if file.is_file())

@@ -90,6 +90,8 @@ def test_the_runs_can_be_retried_with_a_cache_that_has_lost_their_snapshots(rele
 def test_a_damaged_record_harms_no_other_and_a_lost_one_is_told_at_once(release, volume, verified):
     runs = f"/data/runs/{release.namespace}"
     faults.in_operator(release, f"truncate -s 200 {runs}/{IDS['retry']}/record.json; rm -r {runs}/{verified['id']}")
+    damaged = release.reeval("show", IDS["retry"])
+    assert damaged.returncode == 3 and "damaged" in damaged.stderr, damaged.stderr
     found = release.reeval("query", "SELECT id FROM runs", "--json", check=True)
     assert {"id": IDS["compare"]} in json.loads(found.stdout) and IDS["retry"] in found.stderr
     lost = release.reeval("show", verified["name"], timeout=30)
