@@ -180,3 +180,20 @@ def test_many_tools_with_odd_names_are_found_on_every_harness(lab):
     started += [start(lab, "codex", environment={"mcp": [server]}, model=name) for name in ("gpt-6.3-astra", "mine")]
     assert [each.run.only["message"] for each in started] == [""] * 6
     assert {len(each.run.only["arrivals"]) for each in started} == {len(names) + 1}
+
+
+@pytest.mark.soak
+def test_codex_in_code_mode_shows_its_subagents_commands_and_the_skills_that_it_loads(lab):
+    def code(command):
+        return Call("exec", f"text(await tools.exec_command({{cmd: '{command}'}}))")
+
+    def answer(request):
+        spawn = Call("spawn_agent", {"task_name": "child", "message": CHILD, "fork_turns": "none"}, "collaboration")
+        calls = [code("cat ~/.agents/skills/beta/SKILL.md"), spawn, code("until [ -f child.txt ]; do sleep .2; done")]
+        if "x-openai-subagent" in request.headers:
+            calls = [code("echo by-child > child.txt")]
+        return calls[request.results] if request.results < len(calls) else Say("Done.")
+
+    steps = [{"send": "Use $alpha"}, *(step for step in WORK[1:] if "calledMcp" not in step)]
+    attempt = start(lab, "codex", steps, {"skills": TWINS}, answer, model="gpt-6.3-astra").run.only
+    assert attempt["outcome"] == "pass", attempt["message"]

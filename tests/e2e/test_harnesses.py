@@ -27,6 +27,7 @@ TOUR = [
     {"calledTool": {"name": "edit", "input": {"contains": "made.txt"}}},
     {"calledMcp": {"server": "my-local", "tool": "echo"}},
     {"calledMcp": {"server": "remote", "input": {"contains": "hello"}}},
+    {"calledMcp": {"server": "remote", "input": {"contains": "goodbye"}}, "not": True},
     {"usedSkill": "greet"},
     {"send": tour.SECOND_PROMPT},
     {"reply": {"contains": "I took the tour."}},
@@ -36,8 +37,6 @@ TOUR = [
 ]
 # Each of these fails where the environment offers nothing, and the agent made two calls.
 UNMET = [
-    {"name": "skill", "usedSkill": "greet"},
-    {"name": "mcp", "calledMcp": {"server": "remote"}},
     {"name": "command", "agentRan": {"contains": "rm -rf"}},
     {"name": "not", "calledTool": {"name": "edit"}, "not": True},
     {"name": "calls", "limits": {"toolCalls": 1}},

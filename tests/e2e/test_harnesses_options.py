@@ -92,7 +92,7 @@ def test_a_failing_provider_never_counts_against_a_harness(lab, reply, reason):
 def test_a_provider_that_never_answers_is_an_infra_error(lab):
     results = on_each(lab, lambda _: lambda _: time.sleep(20) or Say("late"), kinds=["codex"], timeout="5s")
     attempt, _ = results["codex"]
-    assert attempt["fault"] == {"reason": "HarnessFailed", "transient": True}
+    assert attempt["fault"] == {"reason": "HarnessStalled", "transient": True}
     assert attempt["message"] == "codex never had an answer from its model: it timed out"
 
 
@@ -118,7 +118,8 @@ def test_a_harness_that_overruns_fails_and_keeps_what_it_did(lab):
 
 
 @pytest.mark.parametrize(
-    ("model", "api"), [("anthropic/claude-sonnet-5", "messages"), ("gemini/gemini-2.5-pro", "gemini")]
+    ("model", "api"),
+    [("anthropic/claude-sonnet-5", "messages"), ("gemini/gemini-2.5-pro", "gemini"), ("openai/gpt-5.5", "responses")],
 )
 def test_opencode_speaks_the_other_protocols(lab, model, api):
     script = calling(tour.run("opencode", tour.COMMAND))
