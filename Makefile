@@ -6,7 +6,7 @@ IN_CLUSTER := $(BIN)/reeval cluster exec
 LOCK := $(BIN)/uv pip compile --quiet --universal --fork-strategy fewest --python-version 3.11.4 \
 	--no-header --no-annotate pyproject.toml $(LOCK_FLAGS)
 
-.PHONY: demo test test-unit lint soak bench generate lock cluster prepare browser
+.PHONY: demo test test-unit lint soak bench generate lock cluster prepare small-model browser
 
 demo: $(VENV)
 	$(BIN)/reeval demo
@@ -23,7 +23,7 @@ lint: $(VENV)
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-soak: prepare
+soak: prepare small-model
 	$(IN_CLUSTER) $(BIN)/pytest tests/e2e -m soak
 
 # For some of the modules in tests/bench: make bench ONLY="git diff"
@@ -45,6 +45,11 @@ cluster: $(VENV)
 # What the cluster tests need from package registries.
 prepare: cluster
 	$(BIN)/python -m tests.support.prepare
+
+# For the one test on a model that is not scripted. Its converter's packages stay out of .venv.
+small-model: | $(BIN)/uv
+	$(BIN)/uv run --quiet --no-project --isolated --python $(BIN)/python --with gguf==0.19.0 --with huggingface-hub \
+		python -m tests.support.small_model_setup
 
 # For the HTML report's tests.
 browser:
