@@ -27,9 +27,8 @@ def material(request):
 def rule(request):
     word = "Ahoy" if "say Ahoy?" in request.text else "Avast"
     answer = "yes" if f"+{word}" in material(request)["diff"] else "no"
-    return Say(
-        f"I looked in {{the diff}}.\n```json\n{json.dumps({'reasoning': f'I looked for {word}.', 'answer': answer})}\n```"
-    )
+    verdict = json.dumps({"reasoning": f"I looked for {word}.", "answer": answer})
+    return Say(f"I looked in {{the diff}}.\n```json\n{verdict}\n```")
 
 
 def after_the_trial(script):
