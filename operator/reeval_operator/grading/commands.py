@@ -7,6 +7,8 @@ import re
 _NOT_STARTED = {126: "it could not be run", 127: "a program was not found"}
 _SIGNALS = range(128 + 1, 128 + 65)
 _TIMED_OUT = 124  # the exit code of timeout(1)
+# Some shells answer a lookup of a program that is not there with 127.
+_LOOKUP = re.compile(r"(?:command -[vV]|type) +[\w./+-]+(?: +\d?> ?(?:/dev/null|&\d))*")
 # A pipe, a `!` or a wrapper hides the exit code of a program that never started, but not the complaint about it.
 _SHELL = r"^(?:\S{0,200}/)?(?:ba|da|a)?sh: (?:-c: )?(?:(?:line )?\d+: )?"
 _COMPLAINT = re.compile(
@@ -32,6 +34,8 @@ def unfinished(command: str, exit_code: int | None, stderr: str) -> str | None:
         return "it was ended by a signal"
     if exit_code == _TIMED_OUT and re.search(r"\btimeout\b", command):
         return "it ran out of time"
+    if _LOOKUP.fullmatch(command.strip()):
+        return None
     if exit_code in _NOT_STARTED:
         return _NOT_STARTED[exit_code]
     subjects = {"".join(groups) for groups in _COMPLAINT.findall(stderr)}
