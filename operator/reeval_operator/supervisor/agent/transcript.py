@@ -40,19 +40,18 @@ class Transcript:
 
     def _keep_for_checks(self, event: Event) -> None:
         """Outputs have room of their own, so that noisy tools cannot crowd out the calls that checks look for."""
-        self._outputs += len(json.dumps(event.get("output", "")))
-        if self._outputs > ROOM_FOR_CHECKS and "output" in event:
+        printed = _size(event.get("output", ""))
+        if self._outputs + printed <= ROOM_FOR_CHECKS:
+            self._outputs += printed
+        elif "output" in event:
             self.outputs_whole = False
             event = event | {"output": "[left out]"}
-        try:
-            self._actions += len(json.dumps(event | {"output": ""}))
-        except RecursionError:
-            self.whole = False
-            return
-        if self._actions > ROOM_FOR_CHECKS:
-            self.whole = False
-        else:
+        size = sum(len(key) + _size(value) for key, value in event.items() if key != "output")
+        if self._actions + size <= ROOM_FOR_CHECKS:
+            self._actions += size
             self.happened.append(event)
+        else:
+            self.whole = False
 
     def _keep_for_record(self, event: Event) -> None:
         longest = LONGEST_TEXT if self._stored < ROOM else 500
@@ -72,6 +71,16 @@ class Transcript:
         if isinstance(value, list):
             return [self._clean(item, longest, depth + 1) for item in value]
         return str(value) if isinstance(value, float) and value - value != 0 else value  # NaN is not JSON
+
+
+def _size(value: object) -> int:
+    """Its length as JSON. A text that is plainly too long is not copied to find that out."""
+    if isinstance(value, str) and len(value) > ROOM_FOR_CHECKS:
+        return len(value)
+    try:
+        return len(json.dumps(value))
+    except RecursionError:
+        return ROOM_FOR_CHECKS + 1
 
 
 def scrub(text: str) -> str:
