@@ -1,11 +1,11 @@
 """Puts what only this machine has into the cache, and names the blobs in the spec."""
 
-import os
 import tempfile
 from collections.abc import Iterable
 from typing import Any
 
 from reeval_cli.launch.creation import at
+from reeval_cli.manifests import host
 from reeval_cli.manifests.draft import Clone, Draft
 from reeval_cli.output import console
 from reeval_cli.output.units import plural
@@ -16,8 +16,6 @@ from reeval_operator.errors import InfraError, Invalid
 
 _HOST_FIELDS = ("file", "directory", "defaultIgnores", "content", "git")
 _CLONE_FIELDS = ("fetch", "token", "sshKey", "knownHosts")
-# Set inside a git hook, where they name the user's repository in place of our scratch one.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
 def upload(draft: Draft, spec: dict[str, Any], remote: Remote) -> None:
@@ -82,10 +80,7 @@ class _Uploads:
             self.replace(holder, None)
 
     def _fetch(self, clone: Clone) -> dict[str, str]:
-        from reeval_operator.store import git
-
-        environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
-        origin = git.GitServer(clone.git, clone.url, environment)
+        origin = host.git_server(clone.git, clone.url)
         if (ref := (clone.url, clone.git.ref)) not in self._revisions:
             self._revisions[ref] = origin.resolve()
         revision = self._revisions[ref]

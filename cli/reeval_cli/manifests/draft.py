@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -67,7 +68,7 @@ class Draft:
     warnings: list[str]
     plan: Plan | None = None  # None when every eval is in the cluster
     listings: dict[int, Listing] = field(default_factory=dict)  # by the source's identity
-    inline: dict[int, Pin] = field(default_factory=dict)  # of inline skills, likewise
+    pins: dict[int, Pin | None] = field(default_factory=dict)  # of skills that are inline or in local git, likewise
     clones: list[Clone] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     outside: list[Outside] = field(default_factory=list)
@@ -81,7 +82,7 @@ class Draft:
         """What the source holds, if that can be told here."""
         if form == "files":
             return None if (paths := self.files(source)) is None else {"names": paths}
-        return listing.pin if (listing := self.listings.get(id(source))) else self.inline.get(id(source))
+        return listing.pin if (listing := self.listings.get(id(source))) else self.pins.get(id(source))
 
 
 def draft(paths: Sequence[Path], chosen: choices.Choices, *, needs_keys: bool) -> Draft:
@@ -183,15 +184,19 @@ def _clone(spec: EvalRunSpec, route: Route, git: Git, base: Path) -> Clone:
 
 def _list(made: Draft, route: Route, source: Source, loaded: loading.Loaded) -> None:
     form = _FORMS.get(route[-2])
-    if source.choice not in _ON_HOST and not (form == "skills" and source.content is not None):
+    local = source.git if form and source.git and not (source.git.is_remote or source.git.uploaded) else None
+    if source.choice not in _ON_HOST and not local and not (form == "skills" and source.content is not None):
         return
     from reeval_cli.manifests import host, listing
 
     base = loaded.place_of(source).file.parent
     if not form or not isinstance(source, NamedSource):
         made.listings[id(source)] = Listing(route, source, host.entries(source, base))
+    elif local:
+        with suppress(Invalid):  # a wrong path is reported at the repository's own line
+            made.pins[id(source)] = listing.of_committed_skills(form, source, host.repository(local, base))
     elif source.content is not None:
-        made.inline[id(source)] = listing.of_inline_skill(source.name, source.content)
+        made.pins[id(source)] = listing.of_inline_skill(source.name, source.content)
     else:
         suites = [one.cases_from for one in loaded.spec.evals if one.cases_from and one.cases_from.directory]
         answers = [host.locate(one, loaded.place_of(one).file.parent) for one in suites]

@@ -1,15 +1,21 @@
-"""Lists what a `file` or `directory` source stands for on this machine. No content is read here."""
+"""Lists what a `file` or `directory` source stands for on this machine."""
 
 import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reeval_operator import archive, globs
 from reeval_operator.api.sources import Git, Source
 from reeval_operator.archive import Entry
 from reeval_operator.errors import Invalid
 
+if TYPE_CHECKING:
+    from reeval_operator.store.git import GitServer
+
+# Set inside a git hook, where they name the user's repository in place of our scratch one.
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 # A skill or a plugin often runs what it has built.
 _IGNORED_IN_SKILLS = [pattern for pattern in globs.DEFAULT_IGNORES if pattern not in ("dist/", "/build/")]
 
@@ -57,6 +63,13 @@ def repository(git: Git, base: Path) -> str:
     if path.is_dir() and not (path / ".git").exists() and not (path / "HEAD").exists():
         raise Invalid(f"{path} is not the top of a git repository; name the top and a `path`, or use `directory`")
     return str(path.resolve())
+
+
+def git_server(git: Git, url: str) -> "GitServer":
+    """It fetches with the user's own git settings and credentials."""
+    from reeval_operator.store.git import GitServer
+
+    return GitServer(git, url, {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES})
 
 
 def _file(path: Path) -> list[Entry]:

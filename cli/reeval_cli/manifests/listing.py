@@ -1,6 +1,7 @@
 """What is uploaded for the sources that are more than a list of files: skills, plugins, and paths with variables."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from reeval_cli.manifests import host
@@ -8,7 +9,7 @@ from reeval_operator import archive, globs
 from reeval_operator.api.evals import Case
 from reeval_operator.api.sources import NamedSource, Source
 from reeval_operator.archive import Entry
-from reeval_operator.errors import Invalid
+from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.links import is_within
 from reeval_operator.plan import sources
 from reeval_operator.plan.skills import contents, layout, manifest
@@ -22,8 +23,7 @@ def of_skills(form: Form, source: NamedSource, base: Path, suites: list[Path]) -
     """The entries that the operator needs to install the same, and what that is. `suites` are folders of cases."""
     ignored: list[str] = []
     entries = host.entries(source, base, ignored) or []
-    selected = globs.selector(source.glob)
-    if not any(selected(entry.path) or entry.kind == "link" for entry in entries):
+    if not _selects_any(source, entries):
         if source.optional:
             return None, {}
         raise Invalid(f"no file in {host.locate(source, base)} is selected; check `glob`, and `defaultIgnores`")
@@ -42,6 +42,25 @@ def of_skills(form: Form, source: NamedSource, base: Path, suites: list[Path]) -
 def of_inline_skill(name: str, text: str) -> Pin:
     whole = manifest.inline(name, manifest.as_text(text.encode()))
     return layout.arrange("skills", name, [archive.of_bytes(archive.ONE_FILE, whole.encode())], ()).pin
+
+
+def of_committed_skills(form: Form, source: NamedSource, url: str) -> Pin | None:
+    """What a local repository holds. Where it cannot be read, the upload says why."""
+    assert source.git
+    server = host.git_server(source.git, url)
+    with ExitStack() as closing:
+        try:
+            fetched = closing.enter_context(server.fetch(server.resolve(), follow_links=True))
+        except (InfraError, OSError):
+            return None
+        if source.optional and not _selects_any(source, fetched.entries):
+            return {}
+        return layout.arrange(form, source.name, fetched.entries, source.glob).pin
+
+
+def _selects_any(source: Source, entries: list[Entry]) -> bool:
+    selected = globs.selector(source.glob)
+    return any(selected(entry.path) or entry.kind == "link" for entry in entries)
 
 
 def of_cases(source: Source, base: Path, cases: Sequence[Case]) -> tuple[str, list[Entry]]:

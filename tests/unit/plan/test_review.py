@@ -1,15 +1,18 @@
 import time
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
 from reeval_operator import archive
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import refusals, review, sources, steps
+from reeval_operator.plan.frozen import Frozen
 from reeval_operator.plan.skills import layout
 from tests.support.plans import CLAUDE, KEY, STEPS, plan
 from tests.support.skills import FAULTY, LOADED, skill
 
+STORED = Path(__file__).parents[2] / "stored"
 CODEX = {"kind": "codex", "model": "gpt-5.5", "apiKey": KEY}
 GIT = {"git": {"repo": "github:a/b"}}
 SKILLS = {"skills": [{"name": "all"} | GIT]}
@@ -195,6 +198,18 @@ def test_a_checks_name_is_its_cases_own_and_its_row_is_shared():
     names = [[step["name"] for step in steps.for_attempt(one, {})[1]] for one in planned.attempts()]
     assert names == [["Tokyo in m x", "run $(city)"], ["Lima in m x", "run $(city)"]]
     assert steps.check_rows(planned.evals[0]) == ["$(city) in m x", "run $(city)"]
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/volume/runs/*/*/plan.json")), ids=lambda path: path.parent.name)
+def test_a_stored_plan_still_finds_its_pins(path):
+    frozen = Frozen.model_validate_json(path.read_bytes())
+    planned = frozen.plan()
+    wants = [want for one in planned.environments for want in sources.of_environment(one)]
+    wants += [
+        want for one in planned.evals for want in sources.of_cases(one, frozen.pins, solution=planned.spec.verify)
+    ]
+    wants += [sources.want("cases", one.spec.cases_from) for one in planned.evals if one.spec.cases_from]
+    assert {want.key for want in wants} == frozen.pins.keys()
 
 
 def test_a_git_path_with_variables_is_one_fetch_and_its_commit_is_recorded():

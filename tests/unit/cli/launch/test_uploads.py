@@ -224,9 +224,15 @@ def test_a_skill_that_holds_the_run_arrives_without_its_manifest_and_cases(tmp_p
 
 
 def test_a_dry_run_lists_the_skills_and_what_is_left_out(tmp_path, project):
-    skills = [{"name": "all", "directory": "project/skills"}, {"name": "far", "git": {"repo": "github:a/b"}}]
+    repository(tmp_path / "own", {"skills/moon/SKILL.md": skill("moon")})
+    skills = [
+        {"name": "own", "git": {"repo": "own"}},
+        {"name": "all", "directory": "project/skills"},
+        {"name": "far", "git": {"repo": "github:a/b"}},
+    ]
     ran = reeval("run", "--dry-run", write(tmp_path, in_environment({"skills": skills})))
     assert "env: all: coverage, tides\n" in ran.out and "env: far: listed when the run starts" in ran.out
+    assert "env: own: moon\n" in ran.out
     assert all(named in ran.err for named in ("tides/evals/", "tides/node_modules/", "tides/docs/top"))
 
 
