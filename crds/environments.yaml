@@ -576,7 +576,7 @@ spec:
                       type: array
                       x-kubernetes-list-map-keys: [name]
                       x-kubernetes-list-type: map
-                    url: {description: 'A streamable HTTP server, reached through the gateway.', maxLength: 512, type: string}
+                    url: {description: 'A streamable HTTP or SSE server, reached through the gateway.', maxLength: 512, type: string}
                     headers:
                       description: Added by the gateway, so the pod never holds them.
                       items:

@@ -1,7 +1,7 @@
 """Takes a run from its creation to the command's exit code."""
 
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,10 +38,12 @@ class Session:
     output: Path | None
     as_json: bool
     verbose: bool
+    warned: Sequence[str] = ()  # what has been said of the manifests, so that the operator's warnings repeat none of it
 
     def send(self, draft: "Draft") -> int:
         from reeval_cli.manifests.mistakes import Mistake, refuse
 
+        self.warned = draft.warnings
         self.namespace = self.namespace or draft.metadata.get("namespace")
         remote = connect(self.namespace, self.context)
         remote.operator.home()  # a run that no operator serves would wait for ever
@@ -88,7 +90,7 @@ class Session:
     def _watch(self, remote: Remote, run_id: str) -> Record:
         updates = cluster_run(remote, run_id, self.namespace, self.context).follow()
         try:
-            return watching.watch(updates, verbose=self.verbose)
+            return watching.watch(updates, verbose=self.verbose, warned=self.warned)
         except InfraError as error:
             again = f"The run was not cancelled. Follow it with:\n  reeval show {self._reference(run_id)} --follow"
             raise InfraError(error.reason, f"{error}\n{again}") from None

@@ -1,6 +1,6 @@
 """Turns a run's successive records into lines that say each thing once."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from reeval_cli.output.text import indented, one_line, quoted
 from reeval_cli.output.units import duration, plural
@@ -15,7 +15,9 @@ MESSAGE_COLUMNS = 160
 class News:
     """Remembers what has been said, and gives the lines for what a record adds to that."""
 
-    def __init__(self, *, verbose: bool, passes: bool) -> None:
+    def __init__(self, *, verbose: bool, passes: bool, warned: Sequence[str] = ()) -> None:
+        """`warned` are the warnings that were printed before the run was sent."""
+        self.warned = warned
         self.verbose = verbose
         self.passes = passes or verbose  # a progress bar makes a line for each pass needless
         self.told: set[Hashable] = set()
@@ -26,6 +28,9 @@ class News:
             yield line(
                 "plan", f"run {record['id']} · {plural(len(record['evals']), 'eval')} · {plural(total, 'attempt')}"
             )
+        for warning in record.get("warnings", []):
+            if self.is_new(warning) and not any(warning in earlier for earlier in self.warned):
+                yield line("warning", warning)
         for environment in record["environments"]:
             yield from self.environment_lines(environment)
         if "outcome" not in record and record["message"] and self.is_new(record["message"]):

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reeval_cli.output import console
 from reeval_cli.progress.events import News
@@ -10,14 +10,14 @@ from reeval_operator.contracts.record import Record
 from reeval_operator.errors import InfraError
 
 
-def watch(updates: Iterator[Record], *, verbose: bool) -> Record:
+def watch(updates: Iterator[Record], *, verbose: bool, warned: Sequence[str] = ()) -> Record:
     """Shows the progress in each record as it arrives, and returns the last one."""
     if console.is_terminal(sys.stderr):
         from reeval_cli.progress.live import shown_live
 
-        updates = shown_live(updates, News(verbose=verbose, passes=False))
+        updates = shown_live(updates, News(verbose=verbose, passes=False, warned=warned))
     else:
-        updates = logged(updates, News(verbose=verbose, passes=True))
+        updates = logged(updates, News(verbose=verbose, passes=True, warned=warned))
     record = None
     for record in updates:  # noqa: B007
         pass

@@ -109,7 +109,7 @@ class McpServer(Model):
     command: ShellText | None = optional("A program that speaks MCP over stdio, run in the workspace.")
     args: list[ShellText] = many("Its arguments.", 64)
     env: list[EnvVar] = many("Its variables. The agent can read them.", 64, keyed=True)
-    url: Url | None = optional("A streamable HTTP server, reached through the gateway.")
+    url: Url | None = optional("A streamable HTTP or SSE server, reached through the gateway.")
     headers: list[Header] = many("Added by the gateway, so the pod never holds them.", 16, keyed=True)
 
     @model_validator(mode="after")

@@ -289,6 +289,7 @@ class Record(Overview):
     fingerprints: list[Fingerprint]
     models: dict[str, str]  # by harness id
     sources: NotRequired[list[GitSource]]
+    warnings: NotRequired[list[str]]  # about the plan, such as what was left out of its skills
     attempts: list[AttemptRecord]  # those that have ended, in plan order
     running: list[RunningAttempt]
 

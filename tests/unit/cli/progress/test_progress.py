@@ -30,6 +30,12 @@ def test_each_attempt_gets_one_timestamped_line_on_stderr(capsys):
     assert re.findall(r"(?m)^\d\d:\d\d:\d\d (\w+)", err) == ["plan", *["fail"] * 4, *["pass"] * 4]
 
 
+def test_the_operators_warnings_are_told_once_unless_the_manifests_already_drew_them(capsys):
+    record = make_record() | {"warnings": ["left out: a/evals/", "left out: b/evals/"]}
+    watch(iter([record, record]), verbose=False, warned=["evals.yaml:7: left out: a/evals/"])
+    assert re.findall("warning +(.*)", capsys.readouterr().err) == ["left out: b/evals/"]
+
+
 def test_a_workspace_and_a_prepare_failure_are_each_told_once(capsys):
     record = make_record({"a": "EE", "b": "EE", "c": "P", "d": "P"})
     for broken in record["environments"][:2]:
