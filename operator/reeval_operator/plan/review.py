@@ -65,14 +65,14 @@ def check(plan: Plan, pins: Pins) -> list[str]:
 def findings(plan: Plan, known: Known) -> Findings:
     if problems := list(refusals.of_variables(plan, known.prompts)):
         return Findings(problems, [])
-    review = _Review(known)
+    review, used_in = _Review(known), cache(_used_in)
     kinds: dict[Environment, set[str]] = {environment: set() for environment in plan.environments}
     for eval_ in plan.evals:
         for cell in eval_.cells:
             kinds.setdefault(cell.environment, set()).update([cell.harness.kind] if cell.harness else [])
         if not plan.spec.verify:
             review.of_checks(eval_)
-        review.warnings += (f'eval "{eval_.name}": {warning}' for warning in _of_variables(eval_, known.prompts))
+        review.warnings += (f'eval "{eval_.name}": {said}' for said in _of_variables(eval_, known.prompts, used_in))
     for environment, of_environment in kinds.items():
         review.of_skills(environment, of_environment)
     return Findings(*(list(islice(dict.fromkeys(said), MOST_SAID)) for said in (review.problems, review.warnings)))
@@ -89,7 +89,9 @@ class _Review:
         self.problems: list[str] = []
         self.warnings: list[str] = []
         self._known = known
+        # Many evals may share one large environment.
         self._given = cache(self._given_by)
+        self._extras = cache(self._extras_of_environment)
 
     def of_skills(self, environment: Environment, kinds: set[str]) -> None:
         where = f'environment "{environment.name}"'
@@ -162,21 +164,30 @@ class _Review:
 
     def _other_means(self, arms: list[Environment], placed: list[File], name: str) -> str | None:
         """What else could install a skill or a server. It is empty where something plainly installs this one."""
-        files = [*placed, *(file for arm in arms for file in arm.spec.files)]
-        paths = [(file, path) for file in files for path in self._paths(file)]
-        settings = [f"{path} {file.content}" for file, path in paths if path and _AGENT_FILES.search(path)]
-        commands = [command["run"] for arm in arms for command in arm.setup]
+        extras = [self._extras_of_files(placed), *map(self._extras, arms)]
         word = re.compile(rf"(?<![\w-]){re.escape(name[:200])}(?![\w-])")
-        if any(map(word.search, (*settings, *commands))):
+        if any(name in text and word.search(text) for text, _ in extras):
             return ""
+        return next((means for _, means in extras if means), None)
+
+    def _extras_of_environment(self, environment: Environment) -> tuple[str, str | None]:
+        spec = environment.spec
+        text, files = self._extras_of_files(spec.files)
         means = {
-            "a file": settings or any(path is None for _, path in paths),
-            "the workspace": any(arm.spec.workspace for arm in arms),
-            "a plugin": any(arm.spec.plugins for arm in arms),
-            "setup": commands,
-            "the image": any(arm.spec.sandbox and arm.spec.sandbox.image for arm in arms),
+            "a file": files,
+            "the workspace": spec.workspace,
+            "a plugin": spec.plugins,
+            "setup": environment.setup,
+            "the image": spec.sandbox and spec.sandbox.image,
         }
-        return next((what for what, could in means.items() if could), None)
+        commands = (command["run"] for command in environment.setup)
+        return "\n".join([text, *commands]), next((what for what, could in means.items() if could), None)
+
+    def _extras_of_files(self, files: list[File]) -> tuple[str, str | None]:
+        """The text of those that hold an agent's settings, and whether any could."""
+        paths = [(file, path) for file in files for path in self._paths(file)]
+        settings = [f"{path} {file.content or ''}" for file, path in paths if path and _AGENT_FILES.search(path)]
+        return "\n".join(settings), "a file" if settings or any(path is None for _, path in paths) else None
 
     def _paths(self, file: File) -> list[str | None]:
         """Where it writes. None stands for a folder whose files are not known."""
@@ -206,7 +217,7 @@ def _closest(name: str, names: Collection[str], cutoff: float) -> str | None:
     return next((folded[one] for one in get_close_matches(name.lower()[:100], folded, 1, cutoff)), None)
 
 
-def _of_variables(eval_: Eval, prompts: Pins) -> Iterator[str]:
+def _of_variables(eval_: Eval, prompts: Pins, used_in: Callable[[Environment], set[str]]) -> Iterator[str]:
     """An unknown name stays as typed, as a prompt may well hold `$(date)`. So only likely slips draw a warning."""
     if not eval_.variables:
         return
@@ -226,10 +237,12 @@ def _of_variables(eval_: Eval, prompts: Pins) -> Iterator[str]:
     commands = [*(step.run or step.serve or "" for step in eval_.spec.steps), (solution and solution.run) or ""]
     for name in sorted(eval_.variables.intersection(variables.uses(commands))):
         yield f'$({name}) never expands in a shell command, which runs it as one; write "$REEVAL_VAR_{name}"'
-    arms = dict.fromkeys(cell.environment for cell in eval_.cells)
-    for arm in arms:
-        spec = arm.spec
-        shared = [text for one in (*spec.files, *spec.skills, *spec.plugins) for text in sources.paths_of(one)]
-        shared += [file.path for file in spec.files] + [(spec.rules and spec.rules.content) or ""]
-        for name in sorted(eval_.variables.intersection(variables.uses(shared))):
+    for arm in dict.fromkeys(cell.environment for cell in eval_.cells):
+        for name in sorted(eval_.variables.intersection(used_in(arm))):
             yield f'$({name}) stays as typed in the environment "{arm.name}", which all cases share; use it in the eval'
+
+
+def _used_in(environment: Environment) -> set[str]:
+    spec = environment.spec
+    paths = [text for one in (*spec.files, *spec.skills, *spec.plugins) for text in sources.paths_of(one)]
+    return set(variables.uses([*paths, *(file.path for file in spec.files), (spec.rules and spec.rules.content) or ""]))

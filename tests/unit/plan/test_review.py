@@ -128,6 +128,12 @@ def test_a_likely_slip_in_a_variable_draws_a_warning(step, said):
     assert [said in warning for warning in warnings] == ([True] if said else [])
 
 
+def test_a_variable_in_an_environment_draws_a_warning():
+    environments = {"env": {"rules": {"content": "You are in $(city)."}}}
+    (warning,) = review.check(plan({"cases": CITIES}, environments, environment="env"), {})
+    assert 'stays as typed in the environment "env"' in warning
+
+
 def cases(count, size=30_000):
     return [{"name": str(n), "vars": {"x": "." * size}} for n in range(count)]
 
