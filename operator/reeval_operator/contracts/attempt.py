@@ -79,6 +79,8 @@ class Step(TypedDict):
     name: str
     negated: bool
     required: bool
+    weight: NotRequired[float]  # of a check; 1 if absent
+    reportOnly: NotRequired[bool]
     args: dict[str, Any]  # that field's value, with variables expanded, durations in seconds and sources as layers
 
 
@@ -88,6 +90,22 @@ class Network(TypedDict):
     stepsToken: str
     proveIsolation: bool
     extraCA: str  # PEM text that the sandbox trusts too
+
+
+class FinalFiles(TypedDict):
+    """What an attempt's turns did to its files. With neither field, they changed nothing."""
+
+    blob: NotRequired[str]
+    missing: NotRequired[str]  # why they were not stored
+
+
+class Earlier(TypedDict):
+    """A try whose agent's work this pod takes up. No agent starts."""
+
+    summary: "Summary"
+    finalFiles: FinalFiles
+    rerun: list[int]  # the places of the steps to take again; the other checks keep their results
+    shell: bool  # the pod waits for a person, and takes no checks
 
 
 class Spec(TypedDict):
@@ -108,6 +126,9 @@ class Spec(TypedDict):
     tryJudge: bool  # it has not answered in this run yet, so it is asked a question before the agent starts
     steps: list[Step]
     timeout: float
+    workdir: NotRequired[str]  # where the workspace is, if the image has it
+    root: NotRequired[bool]
+    earlier: NotRequired[Earlier]
 
 
 class Event(TypedDict):
@@ -150,6 +171,9 @@ class Check(TypedDict):
     name: str
     status: Literal["pass", "fail", "error"]  # `error`: it could not be evaluated, and passes neither way
     message: str
+    weight: NotRequired[float]  # 1 if absent
+    score: NotRequired[float]  # from `scoreFrom`, 0 to 1; if absent, 1 for a pass and else 0
+    reportOnly: NotRequired[bool]  # it is in no outcome, score or effect
     unavailable: NotRequired[bool]  # it names a skill or an MCP tool that this attempt's agent was not given
     lackedProgram: NotRequired[bool]  # a program that its command names was not there before the first turn
 
@@ -198,6 +222,9 @@ class Summary(TypedDict):
     fault: NotRequired[Fault]
     cutShort: NotRequired[bool]  # it failed for a reason other than a check, such as a timeout
     checks: NotRequired[list[Check]]
+    score: NotRequired[float]  # the weighted mean of its checks, 0 to 1; one that never ran counts 0
+    weight: NotRequired[float]  # the sum of those checks' weights
+    finalFiles: NotRequired[FinalFiles]
     seconds: NotRequired[dict[str, float]]  # by phase: start, setup, agent, diff, checks, paused
     setup: NotRequired[list[SetupRun]]
     toolCalls: NotRequired[int]
@@ -207,6 +234,20 @@ class Summary(TypedDict):
     throttled: NotRequired[int]  # how many 429s the provider answered
     published: NotRequired[str]  # the blob that a setup pod made
     shortened: NotRequired[bool]  # the record holds only part of its messages; its evidence has them whole
+
+
+class KeptFile(TypedDict):
+    path: str
+    size: int
+    base64: str
+
+
+class Judged(TypedDict):
+    """One request to the judge."""
+
+    questions: list[str]
+    input: str
+    reasoning: list[str]  # for each question
 
 
 class Evidence(TypedDict):
@@ -220,6 +261,8 @@ class Evidence(TypedDict):
     checkLogs: dict[str, str]  # by check name; a judge's reasoning too
     hosts: list[Host]
     calls: list[ModelCall]
+    kept: NotRequired[list[KeptFile]]
+    judged: NotRequired[list[Judged]]
     # The operator adds these two, whole, for an attempt that is `shortened` in its record.
     message: NotRequired[str]
     checks: NotRequired[list[Check]]

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from reeval_operator.contracts.attempt import Phase, Summary
+from reeval_operator.contracts.attempt import Outcome, Phase, Summary
 
 VERSION = 1
 SUSPENDED = "the run is suspended; set spec.suspend to false"  # the message of a run that waits for that
@@ -267,6 +267,22 @@ class GitSource(TypedDict):
     commit: str
 
 
+class Origin(TypedDict, total=False):
+    """The repository that holds the eval's own files."""
+
+    commit: str
+    branch: str
+    repo: str
+
+
+class Flip(TypedDict):
+    """An attempt whose outcome a regrade changed."""
+
+    attempt: str
+    was: Outcome
+    now: Outcome
+
+
 class Overview(TypedDict):
     """A record without its attempts: enough for a list of runs."""
 
@@ -279,6 +295,9 @@ class Overview(TypedDict):
     outcome: NotRequired[RunOutcome]
     message: str
     verify: bool
+    regradeOf: NotRequired[str]  # the record whose agents' work this run graded again
+    moreOf: NotRequired[str]  # the record whose attempts this run kept, and added to
+    origin: NotRequired[Origin]
     counts: Counts
     metrics: Metrics
     environments: list[EnvironmentRecord]
@@ -290,6 +309,8 @@ class Record(Overview):
     models: dict[str, str]  # by harness id
     sources: NotRequired[list[GitSource]]
     warnings: NotRequired[list[str]]  # about the plan, such as what was left out of its skills
+    flipped: NotRequired[list[Flip]]
+    differences: NotRequired[dict[str, list[str]]]  # by variant's cell: what differs from its baseline, in sentences
     attempts: list[AttemptRecord]  # those that have ended, in plan order
     running: list[RunningAttempt]
 

@@ -85,6 +85,7 @@ class RecordBuilder:
             "metrics": self._metrics(usage.add([self._results.used, *in_flight])),
             "environments": [self._environment(environment) for environment in plan.environments],
             "models": {harness.name: harness.model for harness in plan.spec.harnesses if harness.model},
+            "warnings": self._work.frozen.warnings,
             "attempts": list(self._results.ended.values()),
             "running": running,
         }
