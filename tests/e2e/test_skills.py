@@ -58,6 +58,8 @@ def test_skills_arrive_whole_and_each_case_gets_its_own_files(release, tmp_path)
         }
         ran = release.reeval("run", "--json", write(tmp_path, resource("EvalRun", "skills", spec)))
     assert ran.returncode == 0, ran.stdout + ran.stderr
+    for left_out in ("sea/folder/evals/", "sea/clone/evals/", "sea/remote/evals/"):
+        assert ran.stderr.count(left_out) == 1, ran.stderr
     record = json.loads(ran.stdout)
     assert [attempt["checks"][0]["name"] for attempt in record["attempts"]] == ["files of Tokyo", "files of Lima"]
     assert {one["source"]: one["commit"] for one in record["sources"]} == {
