@@ -1621,6 +1621,18 @@ spec:
                       enum: [pass, fail, infra-error, invalid, cancelled, incomplete]
                       type: string
                     note: {description: Such as an early stop., type: string}
+                    measure:
+                      description: What a compare tests; absent for passes.
+                      enum: [pass, score, tokens, cost, time]
+                      type: string
+                    margin: {description: The largest difference that does not matter., type: number}
+                    toTell:
+                      properties:
+                        runs: {description: The ceiling to give to `reeval more --runs`., type: integer}
+                        attempts: {description: 'The attempts that this adds, at most.', type: integer}
+                        usd: {description: Their agents' cost at the mean so far; absent when a model has no known price., type: number}
+                      type: object
+                      description: What would give an even chance to settle each `can't tell yet`, if the results so far held.
                     arms:
                       description: One for each cell.
                       items:
@@ -1642,18 +1654,37 @@ spec:
                             description: The 95% interval of the pass rate, in percent.
                             items: {type: number}
                             type: array
+                          score: {description: 'The mean score, in points. It is set where the eval uses weights, `scoreFrom`, `minScore` or `measure: score`.', type: number}
+                          repeats:
+                            properties:
+                              k: {description: 'The number of runs: the fewest that any case has counted, and at most 10.', type: integer}
+                              any: {description: 'pass@k: the chance that at least one of k runs of a case passes, in percent.', type: number}
+                              all: {description: 'pass^k: the chance that all k pass, in percent.', type: number}
+                            type: object
+                            description: pass@k and pass^k, where each case has two counted runs or more.
+                          perSolved:
+                            properties:
+                              tokens: {description: 'The agent''s tokens in all counted attempts, over the number that passed.', type: number}
+                              usd: {description: Their cost; absent when a model has no known price., type: number}
+                            type: object
+                            description: What one solved task took.
                           effect:
-                            description: A variant against its baseline.
-                            enum: [helped, made it worse, can't tell yet]
+                            description: A variant against its baseline, on the eval's measure.
+                            enum: [helped, made it worse, can't tell yet, no real difference]
                             type: string
+                          effectNote: {description: 'Why the word is not what the measure alone would give, as with a saving that comes from failing sooner.', type: string}
                           lift:
                             properties:
-                              points: {description: 'Variant minus baseline, in percentage points.', type: number}
+                              points: {description: 'Variant minus baseline, in points of the pass rate, or of the score with `measure: score`.', type: number}
                               low: {description: The interval's lower end. The interval leaves out zero exactly when the effect is decided., type: number}
                               high: {description: The interval's upper end., type: number}
-                              p: {description: 'The p-value, adjusted for several variants and early looks.', type: number}
+                              p: {description: 'The p-value, adjusted for several variants, early looks and `reeval more`.', type: number}
                               method: {description: The test., type: string}
                               population: {description: What the effect speaks for., type: string}
+                              likeThese:
+                                description: The interval for other tasks like these, had the cases been drawn at random. It needs 10 cases.
+                                items: {type: number}
+                                type: array
                               moreRuns: {description: 'About how many more runs would tell, if the rates so far held.', type: integer}
                               fixed:
                                 description: Cases that flipped to passing.
@@ -1664,7 +1695,122 @@ spec:
                                 items: {type: string}
                                 type: array
                             type: object
-                            description: The size of the effect.
+                            description: The size of the effect on passes or scores.
+                          changes:
+                            properties:
+                              tokens:
+                                properties:
+                                  percent: {description: 'The variant against its baseline, as a geometric mean within cases. -30 is a saving of 30%.', type: number}
+                                  low: {description: The interval's lower end. Both ends are absent when there are too few attempts., type: number}
+                                  high: {description: The interval's upper end. The interval leaves out zero exactly when p is at most 0.05., type: number}
+                                  p: {description: 'The p-value, adjusted as the lift''s is.', type: number}
+                                type: object
+                                description: The agent's tokens, of every kind.
+                              cost:
+                                properties:
+                                  percent: {description: 'The variant against its baseline, as a geometric mean within cases. -30 is a saving of 30%.', type: number}
+                                  low: {description: The interval's lower end. Both ends are absent when there are too few attempts., type: number}
+                                  high: {description: The interval's upper end. The interval leaves out zero exactly when p is at most 0.05., type: number}
+                                  p: {description: 'The p-value, adjusted as the lift''s is.', type: number}
+                                type: object
+                                description: Their cost; absent when a model has no known price.
+                              time:
+                                properties:
+                                  percent: {description: 'The variant against its baseline, as a geometric mean within cases. -30 is a saving of 30%.', type: number}
+                                  low: {description: The interval's lower end. Both ends are absent when there are too few attempts., type: number}
+                                  high: {description: The interval's upper end. The interval leaves out zero exactly when p is at most 0.05., type: number}
+                                  p: {description: 'The p-value, adjusted as the lift''s is.', type: number}
+                                type: object
+                                description: The agent's time.
+                            type: object
+                            description: A variant's tokens, cost and time against its baseline's. Only the eval's measure decides anything.
+                          uses:
+                            description: 'Its skills and MCP tools: those that other arms lack first, then the most used, and at most 20.'
+                            items:
+                              properties:
+                                kind:
+                                  description: A skill, or an MCP tool.
+                                  enum: [skill, tool]
+                                  type: string
+                                name: {description: 'The skill, or the MCP tool as server/tool.', type: string}
+                                offered: {description: Counted attempts in which the model was told of it., type: integer}
+                                used: {description: 'Those in which the skill was loaded, or the tool called.', type: integer}
+                                passed: {description: Those of the latter that passed., type: integer}
+                              type: object
+                            type: array
+                          discovery:
+                            properties:
+                              text:
+                                properties:
+                                  effect:
+                                    description: The first arm against the second.
+                                    enum: [helped, made it worse, can't tell yet, no real difference]
+                                    type: string
+                                  lift:
+                                    properties:
+                                      points: {description: 'Variant minus baseline, in points of the pass rate, or of the score with `measure: score`.', type: number}
+                                      low: {description: The interval's lower end. The interval leaves out zero exactly when the effect is decided., type: number}
+                                      high: {description: The interval's upper end., type: number}
+                                      p: {description: 'The p-value, adjusted for several variants, early looks and `reeval more`.', type: number}
+                                      method: {description: The test., type: string}
+                                      population: {description: What the effect speaks for., type: string}
+                                      likeThese:
+                                        description: The interval for other tasks like these, had the cases been drawn at random. It needs 10 cases.
+                                        items: {type: number}
+                                        type: array
+                                      moreRuns: {description: 'About how many more runs would tell, if the rates so far held.', type: integer}
+                                      fixed:
+                                        description: Cases that flipped to passing.
+                                        items: {type: string}
+                                        type: array
+                                      broken:
+                                        description: Cases that flipped to failing.
+                                        items: {type: string}
+                                        type: array
+                                    type: object
+                                    description: The size of that effect.
+                                type: object
+                                description: Does the text help once the agent has it? The arm with the text in its rules, against the baseline.
+                              finding:
+                                properties:
+                                  effect:
+                                    description: The first arm against the second.
+                                    enum: [helped, made it worse, can't tell yet, no real difference]
+                                    type: string
+                                  lift:
+                                    properties:
+                                      points: {description: 'Variant minus baseline, in points of the pass rate, or of the score with `measure: score`.', type: number}
+                                      low: {description: The interval's lower end. The interval leaves out zero exactly when the effect is decided., type: number}
+                                      high: {description: The interval's upper end., type: number}
+                                      p: {description: 'The p-value, adjusted for several variants, early looks and `reeval more`.', type: number}
+                                      method: {description: The test., type: string}
+                                      population: {description: What the effect speaks for., type: string}
+                                      likeThese:
+                                        description: The interval for other tasks like these, had the cases been drawn at random. It needs 10 cases.
+                                        items: {type: number}
+                                        type: array
+                                      moreRuns: {description: 'About how many more runs would tell, if the rates so far held.', type: integer}
+                                      fixed:
+                                        description: Cases that flipped to passing.
+                                        items: {type: string}
+                                        type: array
+                                      broken:
+                                        description: Cases that flipped to failing.
+                                        items: {type: string}
+                                        type: array
+                                    type: object
+                                    description: The size of that effect.
+                                type: object
+                                description: Does the agent find it? The variant, against the arm with the text in its rules.
+                              loaded: {description: The variant's counted attempts that loaded a skill which it adds., type: integer}
+                              fix:
+                                description: The part of the skill to change.
+                                enum: [description, body, both, nothing, unknown]
+                                type: string
+                              sentence: {description: 'The same, with its grounds.', type: string}
+                            type: object
+                            description: With `compare.discovery`, why a variant's skills did or did not help.
+                          discoveryOf: {description: The cell of the variant whose skills this arm has in its rules. No gate applies to it., type: string}
                           checks:
                             description: Counts for each check.
                             items:
@@ -1677,8 +1823,11 @@ spec:
                                 leftOut: {description: 'It is left out of this variant''s effect, on both sides, as one of the two lacks what it needs.', type: boolean}
                                 effect:
                                   description: This check alone against the baseline. It describes, and gates nothing.
-                                  enum: [helped, made it worse, can't tell yet]
+                                  enum: [helped, made it worse, can't tell yet, no real difference]
                                   type: string
+                                reportOnly: {description: 'It is shown as a rate, and is in no outcome, score or effect.', type: boolean}
+                                score: {description: 'The mean of a `scoreFrom` check, in points.', type: number}
+                                ofCases: {description: 'It is among the own steps of this many cases. Past 20 names, the rest of such checks share one row.', type: integer}
                               type: object
                             type: array
                           effort:

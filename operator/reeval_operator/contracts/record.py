@@ -10,7 +10,8 @@ from reeval_operator.contracts.attempt import Outcome, Phase, Summary
 VERSION = 1
 SUSPENDED = "the run is suspended; set spec.suspend to false"  # the message of a run that waits for that
 RunOutcome = Literal["pass", "fail", "infra-error", "invalid", "cancelled", "incomplete"]
-Word = Literal["helped", "made it worse", "can't tell yet"]
+Word = Literal["helped", "made it worse", "can't tell yet", "no real difference"]
+Measure = Literal["pass", "score", "tokens", "cost", "time"]
 
 
 class Counts(TypedDict):
@@ -54,6 +55,12 @@ class CheckTally(TypedDict):
     """It is left out of this variant's effect, on both sides, as one of the two lacks what it needs."""
     effect: NotRequired[Word]
     """This check alone against the baseline. It describes, and gates nothing."""
+    reportOnly: NotRequired[bool]
+    """It is shown as a rate, and is in no outcome, score or effect."""
+    score: NotRequired[float]
+    """The mean of a `scoreFrom` check, in points."""
+    ofCases: NotRequired[int]
+    """It is among the own steps of this many cases. Past 20 names, the rest of such checks share one row."""
 
 
 class Effort(TypedDict):
@@ -82,23 +89,103 @@ class Seen(TypedDict):
 
 class Lift(TypedDict):
     points: float
-    """Variant minus baseline, in percentage points."""
+    """Variant minus baseline, in points of the pass rate, or of the score with `measure: score`."""
     low: float
     """The interval's lower end. The interval leaves out zero exactly when the effect is decided."""
     high: float
     """The interval's upper end."""
     p: NotRequired[float]
-    """The p-value, adjusted for several variants and early looks."""
+    """The p-value, adjusted for several variants, early looks and `reeval more`."""
     method: str
     """The test."""
     population: str
     """What the effect speaks for."""
+    likeThese: NotRequired[list[float]]
+    """The interval for other tasks like these, had the cases been drawn at random. It needs 10 cases."""
     moreRuns: NotRequired[int]
     """About how many more runs would tell, if the rates so far held."""
     fixed: list[str]
     """Cases that flipped to passing."""
     broken: list[str]
     """Cases that flipped to failing."""
+
+
+class Change(TypedDict):
+    percent: float
+    """The variant against its baseline, as a geometric mean within cases. -30 is a saving of 30%."""
+    low: NotRequired[float]
+    """The interval's lower end. Both ends are absent when there are too few attempts."""
+    high: NotRequired[float]
+    """The interval's upper end. The interval leaves out zero exactly when p is at most 0.05."""
+    p: NotRequired[float]
+    """The p-value, adjusted as the lift's is."""
+
+
+class Changes(TypedDict):
+    tokens: NotRequired[Change]
+    """The agent's tokens, of every kind."""
+    cost: NotRequired[Change]
+    """Their cost; absent when a model has no known price."""
+    time: NotRequired[Change]
+    """The agent's time."""
+
+
+class Repeats(TypedDict):
+    k: int
+    """The number of runs: the fewest that any case has counted, and at most 10."""
+    any: float
+    """pass@k: the chance that at least one of k runs of a case passes, in percent."""
+    all: float
+    """pass^k: the chance that all k pass, in percent."""
+
+
+class Solved(TypedDict):
+    tokens: float
+    """The agent's tokens in all counted attempts, over the number that passed."""
+    usd: NotRequired[float]
+    """Their cost; absent when a model has no known price."""
+
+
+class Use(TypedDict):
+    kind: Literal["skill", "tool"]
+    """A skill, or an MCP tool."""
+    name: str
+    """The skill, or the MCP tool as server/tool."""
+    offered: int
+    """Counted attempts in which the model was told of it."""
+    used: int
+    """Those in which the skill was loaded, or the tool called."""
+    passed: int
+    """Those of the latter that passed."""
+
+
+class Finding(TypedDict):
+    effect: Word
+    """The first arm against the second."""
+    lift: NotRequired[Lift]
+    """The size of that effect."""
+
+
+class Discovery(TypedDict):
+    text: Finding
+    """Does the text help once the agent has it? The arm with the text in its rules, against the baseline."""
+    finding: Finding
+    """Does the agent find it? The variant, against the arm with the text in its rules."""
+    loaded: int
+    """The variant's counted attempts that loaded a skill which it adds."""
+    fix: Literal["description", "body", "both", "nothing", "unknown"]
+    """The part of the skill to change."""
+    sentence: str
+    """The same, with its grounds."""
+
+
+class ToTell(TypedDict):
+    runs: int
+    """The ceiling to give to `reeval more --runs`."""
+    attempts: int
+    """The attempts that this adds, at most."""
+    usd: NotRequired[float]
+    """Their agents' cost at the mean so far; absent when a model has no known price."""
 
 
 class Arm(TypedDict):
@@ -124,10 +211,26 @@ class Arm(TypedDict):
     """Tries that a transient infra error ended, and another replaced."""
     interval: NotRequired[list[float]]
     """The 95% interval of the pass rate, in percent."""
+    score: NotRequired[float]
+    """The mean score, in points. It is set where the eval uses weights, `scoreFrom`, `minScore` or `measure: score`."""
+    repeats: NotRequired[Repeats]
+    """pass@k and pass^k, where each case has two counted runs or more."""
+    perSolved: NotRequired[Solved]
+    """What one solved task took."""
     effect: NotRequired[Word]
-    """A variant against its baseline."""
+    """A variant against its baseline, on the eval's measure."""
+    effectNote: NotRequired[str]
+    """Why the word is not what the measure alone would give, as with a saving that comes from failing sooner."""
     lift: NotRequired[Lift]
-    """The size of the effect."""
+    """The size of the effect on passes or scores."""
+    changes: NotRequired[Changes]
+    """A variant's tokens, cost and time against its baseline's. Only the eval's measure decides anything."""
+    uses: NotRequired[list[Use]]
+    """Its skills and MCP tools: those that other arms lack first, then the most used, and at most 20."""
+    discovery: NotRequired[Discovery]
+    """With `compare.discovery`, why a variant's skills did or did not help."""
+    discoveryOf: NotRequired[str]
+    """The cell of the variant whose skills this arm has in its rules. No gate applies to it."""
     checks: list[CheckTally]
     """Counts for each check."""
     effort: NotRequired[Effort]
@@ -158,6 +261,12 @@ class EvalVerdict(TypedDict):
     """Set once all of its attempts have ended."""
     note: NotRequired[str]
     """Such as an early stop."""
+    measure: NotRequired[Measure]
+    """What a compare tests; absent for passes."""
+    margin: NotRequired[float]
+    """The largest difference that does not matter."""
+    toTell: NotRequired[ToTell]
+    """What would give an even chance to settle each `can't tell yet`, if the results so far held."""
     arms: list[Arm]
     """One for each cell."""
     failures: list[Failure]
