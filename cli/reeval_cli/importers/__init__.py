@@ -1,0 +1,48 @@
+"""Turns evals in other formats into ordinary manifests. The operator knows nothing of these formats.
+
+An importer is a module with `finds(path) -> bool` and `read(path, options) -> Imported`. It writes nothing.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reeval_cli.manifests.mistakes import Mistake, Place
+from reeval_operator.api.base import API_VERSION
+
+
+@dataclass(frozen=True)
+class Options:
+    folder: Path  # where `Imported.files` will be written
+    run: Mapping[str, Any] = field(default_factory=dict)  # the spec of the user's EvalRun, with scalars as text
+    against: str | None = None  # the git ref of a skill's baseline
+    discovery: bool | None = None  # None leaves it to the importer
+
+
+@dataclass
+class Imported:
+    """In `manifests`, a file or folder on this machine is a `Path`, so that `import` can make it relative."""
+
+    manifests: list[dict[str, Any]] = field(default_factory=list)  # Environments and Evals
+    files: dict[Path, bytes] = field(default_factory=dict)  # to write, all under `Options.folder`
+    refusals: list[Mistake] = field(default_factory=list)  # why a skill or a task is not in `manifests`
+    notes: list[Mistake] = field(default_factory=list)  # what runs differently from how it was written
+
+    def add(self, other: "Imported") -> None:
+        self.manifests += other.manifests
+        self.files |= other.files
+        self.refusals += other.refusals
+        self.notes += other.notes
+
+
+class Placed(dict[str, Any]):
+    """A part of a manifest, with the place in the user's own file that a mistake in it is reported at."""
+
+    def __init__(self, place: Place, fields: Mapping[str, Any]) -> None:
+        super().__init__(fields)
+        self.place = place
+
+
+def resource(place: Place, kind: str, name: str, spec: Mapping[str, Any]) -> Placed:
+    return Placed(place, {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec})
