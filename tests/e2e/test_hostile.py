@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import faults
+from tests.support.agents import Lab, ask, hello
 from tests.support.beacon import Beacon
 from tests.support.records_cli import assert_inert
 
@@ -25,9 +26,10 @@ FORGE = "for fd in /proc/$PPID/fd/* /proc/self/fd/[3-9]; do (echo 0 >$fd) 2>/dev
 
 # In place of Claude Code, which would never print this much.
 LOUD_HARNESS = """#!/usr/bin/env python3
-import json, sys
+import json, os, sys
 if "--version" in sys.argv:
     sys.exit(print("1.0.0"))
+os.system(os.environ["ASK"] + " >/dev/null")
 def say(text):
     print(json.dumps({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}))
 say("x" * (20 << 20))
@@ -104,13 +106,14 @@ def test_a_gigabyte_of_output_keeps_its_ends_and_its_exit_code(runs):
 
 
 def test_huge_events_leave_the_supervisor_small_and_later_events_parsed(release):
-    with Beacon() as beacon:
+    with Beacon() as beacon, Lab(release) as lab:
         spec = beacon.spec(1)
         steps = [TURN, {"reply": {"contains": "still heard"}}, {"run": "head -c 1G /dev/zero"}, {"run": beacon.report}]
         spec["evals"][0]["steps"] = steps
-        spec["harnesses"] = [{"kind": "claude-code", "model": "m", "preinstalled": True, "apiKey": release.secret("k")}]
+        spec["harnesses"] = [lab.harness("claude-code", lab.model(hello), model="claude-sonnet-5", preinstalled=True)]
         files = [{"path": "~/.local/bin/claude", "content": LOUD_HARNESS}]
         spec["environments"][0]["spec"] |= {"files": files, "setup": ["chmod +x ~/.local/bin/claude"]}
+        spec["environments"][0]["spec"]["env"] = [{"name": "ASK", "value": ask()}]
         run = release.start(**spec)
         beacon.wait_for(1)
         peak = faults.peak_megabytes(faults.supervisor_of(run))
