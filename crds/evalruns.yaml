@@ -40,8 +40,9 @@ spec:
               gate:
                 properties:
                   passPercent: {description: 'The least pass rate of each gated cell, over its cases.', maximum: 100, minimum: 0, type: number}
-                  notWorse: {description: No variant made it worse., type: boolean}
-                  minLift: {description: 'The least lower end of each variant''s lift, in points.', maximum: 100, minimum: -100, type: number}
+                  minScore: {description: 'The least mean score of each gated cell, in points.', maximum: 100, minimum: 0, type: number}
+                  notWorse: {description: 'No variant made it worse or lost 50 points, in a test that could have told. With `compare.margin`, a loss larger than the margin must be ruled out.', type: boolean}
+                  minLift: {description: 'The least lower end of each variant''s lift, in points of the measure. With `tokens`, `cost` or `time`, the least saving in percent.', maximum: 100, minimum: -100, type: number}
                   reportOnly: {description: Failed attempts do not fail the eval., type: boolean}
                 type: object
                 description: What must hold to pass. By default, every attempt of a gated cell passes.
@@ -103,7 +104,7 @@ spec:
                 maxItems: 32
                 type: array
               environments:
-                description: Looked up before the namespace's Environments.
+                description: Looked up before the namespace's Environments. The CLI takes 10,000.
                 items:
                   properties:
                     name: {description: The name that evals and `extends` refer to., maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
@@ -112,7 +113,15 @@ spec:
                         extends: {description: The parent environment., maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
                         sandbox:
                           properties:
-                            image: {description: 'It needs only /bin/sh. By default, the chart''s.', maxLength: 512, pattern: '^[A-Za-z0-9][A-Za-z0-9._/:@-]*$', type: string}
+                            image: {description: 'It needs only /bin/sh. By default, the chart''s.', maxLength: 512, pattern: '^([A-Za-z0-9]|\$\(\w+\))([A-Za-z0-9._/:@-]|\$\(\w+\))*$', type: string}
+                            build: {description: 'Builds the image with Docker or buildah, in place of `image`. CLI only.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                            install:
+                              description: Commands that root runs, as a layer on the image. CLI only.
+                              type: array
+                              items: {type: string}
+                            buildError: {description: 'Set by the CLI: why the image could not be built.', maxLength: 4000, type: string}
+                            workdir: {description: Where the workspace is. It starts with what the image has there., maxLength: 255, pattern: '^/[^\x00-\x1f\x7f\\:]*$', type: string}
+                            root: {description: Runs as uid 0 on a writable image. It needs the chart's `sandbox.allowRoot`., type: boolean}
                             resources:
                               properties:
                                 requests:
@@ -167,6 +176,11 @@ spec:
                               type: array
                           type: object
                           description: The image and where it runs. Replaces the parent's.
+                          x-kubernetes-validations:
+                          - {rule: '!has(self.build)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use image', fieldPath: .build}
+                          - {rule: '!has(self.install)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use image', fieldPath: .install}
+                          - {rule: '!has(self.workdir) || !self.workdir.matches("/\\.\\.?(/|$)|//|./$")', message: 'use a plain path, with no `.`, `..`, or doubled or final slash', fieldPath: .workdir}
+                          - {rule: '!has(self.workdir) || !self.workdir.matches("^/(s?bin|lib|lib64|etc|usr|usr/bin|usr/lib)?$|^/(proc|sys|dev|reeval)(/|$)")', message: the system needs that folder; use the one that holds the project, fieldPath: .workdir}
                         workspace:
                           properties:
                             repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
@@ -314,11 +328,11 @@ spec:
                               defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                               optional: {description: Lets the source be absent., type: boolean}
                               path:
-                                description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.'
+                                description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.'
                                 maxLength: 512
                                 minLength: 1
                                 type: string
-                                not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
+                                not: {pattern: \\|\x00|(^|/)\.\.(/|$)}
                             required: [path]
                             type: object
                             x-kubernetes-validations:
@@ -725,7 +739,7 @@ spec:
                           items:
                             properties:
                               name: {description: The sidecar's name., maxLength: 50, pattern: '^[a-z0-9]+(-[a-z0-9]+)*$', type: string}
-                              image: {description: Its image., maxLength: 512, pattern: '^[A-Za-z0-9][A-Za-z0-9._/:@-]*$', type: string}
+                              image: {description: Its image., maxLength: 512, pattern: '^([A-Za-z0-9]|\$\(\w+\))([A-Za-z0-9._/:@-]|\$\(\w+\))*$', type: string}
                               user: {description: The non-root uid to run it as., minimum: 1, type: integer}
                               port: {description: Its port on localhost. Setup waits for it., maximum: 65535, minimum: 1, type: integer}
                               command:
@@ -825,6 +839,19 @@ spec:
                                   type: array
                               type: object
                               description: A different policy while setup runs.
+                            checks:
+                              properties:
+                                mode:
+                                  description: '`proxy` (the default) is any public host over HTTP(S), recorded; `allowlist` is only `allow`.'
+                                  enum: [proxy, allowlist, deny-all]
+                                  type: string
+                                allow:
+                                  description: Hosts for `allowlist`. *.example.com covers subdomains, not the apex.
+                                  items: {maxLength: 253, pattern: '^(\*\.[A-Za-z0-9_-]+\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$', type: string}
+                                  maxItems: 100
+                                  type: array
+                              type: object
+                              description: A different policy while checks run.
                           type: object
                           description: What the agent and the checks may reach. Replaces the parent's.
                       type: object
@@ -845,8 +872,9 @@ spec:
                     gate:
                       properties:
                         passPercent: {description: 'The least pass rate of each gated cell, over its cases.', maximum: 100, minimum: 0, type: number}
-                        notWorse: {description: No variant made it worse., type: boolean}
-                        minLift: {description: 'The least lower end of each variant''s lift, in points.', maximum: 100, minimum: -100, type: number}
+                        minScore: {description: 'The least mean score of each gated cell, in points.', maximum: 100, minimum: 0, type: number}
+                        notWorse: {description: 'No variant made it worse or lost 50 points, in a test that could have told. With `compare.margin`, a loss larger than the margin must be ruled out.', type: boolean}
+                        minLift: {description: 'The least lower end of each variant''s lift, in points of the measure. With `tokens`, `cost` or `time`, the least saving in percent.', maximum: 100, minimum: -100, type: number}
                         reportOnly: {description: Failed attempts do not fail the eval., type: boolean}
                       type: object
                       description: What must hold to pass. By default, every attempt of a gated cell passes.
@@ -889,6 +917,12 @@ spec:
                           minItems: 1
                           type: array
                         stopEarly: {description: 'Makes `runs` a ceiling: the eval stops once every effect is decided.', type: boolean}
+                        measure:
+                          description: What the effect is measured in. `pass` by default.
+                          enum: [pass, score, tokens, cost, time]
+                          type: string
+                        margin: {description: 'A difference this small does not matter, so the compare can end as `no real difference`. In points for `pass` and `score`, and in percent of the baseline for the others.', exclusiveMaximum: true, exclusiveMinimum: true, type: number, minimum: 0, maximum: 100}
+                        discovery: {description: 'Adds, for each variant that adds skills, an arm that has their text in its rules instead.', type: boolean}
                       required: [variants]
                       type: object
                       description: Runs a baseline and variants, and tests the difference.
@@ -901,6 +935,25 @@ spec:
                             description: Values for $(name), and for $REEVAL_VAR_name in commands.
                             type: object
                             additionalProperties: {maxLength: 30000, pattern: '^[^\x00]*$', type: string}
+                          environment: {description: 'Its own environment, by name or written out. Each arm''s is laid over it, as a child would be.', x-kubernetes-preserve-unknown-fields: true}
+                          arms: {description: 'By arm of a compare of environments: what this case takes in place of that arm''s environment.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                          files:
+                            description: Layers written after the eval's.
+                            type: array
+                            maxItems: 100
+                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                          steps:
+                            description: Turns and checks that follow the eval's.
+                            type: array
+                            maxItems: 64
+                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                          solution: {description: Replaces the eval's., type: object, x-kubernetes-preserve-unknown-fields: true}
+                          timeout:
+                            description: Replaces the eval's.
+                            maxLength: 48
+                            pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$
+                            type: string
+                            not: {pattern: '^[^1-9]*$'}
                         required: [name]
                         type: object
                       maxItems: 2000
@@ -982,7 +1035,7 @@ spec:
                         defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                         optional: {description: Lets the source be absent., type: boolean}
                       type: object
-                      description: A directory whose subfolders are the cases.
+                      description: A directory whose subfolders are the cases. A case.yaml in one, or an item of `cases` with its name, gives that case's other fields.
                       x-kubernetes-validations:
                       - {rule: '(has(self.content) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.git) ? 1 : 0) + (has(self.case) ? 1 : 0) + (has(self.blob) ? 1 : 0) + (has(self.file) ? 1 : 0) + (has(self.directory) ? 1 : 0) == 1', message: 'set exactly one of content, configMap, git, case, blob'}
                       - {rule: '!has(self.case) || !self.case.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .case}
@@ -1078,11 +1131,11 @@ spec:
                           defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                           optional: {description: Lets the source be absent., type: boolean}
                           path:
-                            description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.'
+                            description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.'
                             maxLength: 512
                             minLength: 1
                             type: string
-                            not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
+                            not: {pattern: \\|\x00|(^|/)\.\.(/|$)}
                         required: [path]
                         type: object
                         x-kubernetes-validations:
@@ -1184,11 +1237,11 @@ spec:
                               defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                               optional: {description: Lets the source be absent., type: boolean}
                               path:
-                                description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.'
+                                description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.'
                                 maxLength: 512
                                 minLength: 1
                                 type: string
-                                not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
+                                not: {pattern: \\|\x00|(^|/)\.\.(/|$)}
                             required: [path]
                             type: object
                             x-kubernetes-validations:
@@ -1202,7 +1255,7 @@ spec:
                       type: object
                       description: Stands in for the turns in `reeval verify`.
                     steps:
-                      description: Turns and checks, in order.
+                      description: Turns and checks, in order. Required, unless the cases have their own.
                       items:
                         properties:
                           send: {description: 'A turn: this prompt.', minLength: 1, type: string}
@@ -1392,11 +1445,11 @@ spec:
                                 defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                                 optional: {description: Lets the source be absent., type: boolean}
                                 path:
-                                  description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.'
+                                  description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.'
                                   maxLength: 512
                                   minLength: 1
                                   type: string
-                                  not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
+                                  not: {pattern: \\|\x00|(^|/)\.\.(/|$)}
                               required: [path]
                               type: object
                               x-kubernetes-validations:
@@ -1407,6 +1460,12 @@ spec:
                             maxItems: 16
                             minItems: 1
                             type: array
+                          keep:
+                            description: Stores these files with the record, by path or glob.
+                            items: {maxLength: 512, minLength: 1, type: string}
+                            maxItems: 32
+                            minItems: 1
+                            type: array
                           run: {description: 'A check: this shell command exits 0.', maxLength: 30000, minLength: 1, pattern: '^[^\x00]*$', type: string}
                           serve: {description: 'A check: this command opens `port`. It lives until the next turn.', maxLength: 30000, pattern: '^[^\x00]*$', type: string}
                           hasFile:
@@ -1414,11 +1473,11 @@ spec:
                               contains: {description: Text that it must hold., type: string}
                               matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
                               path:
-                                description: Relative to the workspace, or under ~/.
+                                description: Relative to the workspace, under ~/, or with `root` absolute.
                                 maxLength: 512
                                 minLength: 1
                                 type: string
-                                not: {pattern: ^/|\\|\x00|(^|/)\.\.(/|$)}
+                                not: {pattern: \\|\x00|(^|/)\.\.(/|$)}
                             required: [path]
                             type: object
                             description: 'A check: the file exists, and holds this.'
@@ -1464,10 +1523,24 @@ spec:
                             properties:
                               contains: {description: Text that it must hold., type: string}
                               matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                              ok: {description: 'true asks that the call succeeded, and false that it failed. By default, either.', type: boolean}
+                              output:
+                                properties:
+                                  contains: {description: Text that it must hold., type: string}
+                                  matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                                type: object
+                                description: What the call returned.
                             type: object
                             description: 'A check: the agent ran such a shell command.'
                           calledTool:
                             properties:
+                              ok: {description: 'true asks that the call succeeded, and false that it failed. By default, either.', type: boolean}
+                              output:
+                                properties:
+                                  contains: {description: Text that it must hold., type: string}
+                                  matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                                type: object
+                                description: What the call returned.
                               name: {description: 'The harness''s name for the tool, or a kind that all share: command, edit, read, skill, mcp.', type: string}
                               input:
                                 properties:
@@ -1480,6 +1553,13 @@ spec:
                             description: 'A check: the agent called this tool.'
                           calledMcp:
                             properties:
+                              ok: {description: 'true asks that the call succeeded, and false that it failed. By default, either.', type: boolean}
+                              output:
+                                properties:
+                                  contains: {description: Text that it must hold., type: string}
+                                  matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                                type: object
+                                description: What the call returned.
                               server: {description: The server's name., type: string}
                               tool: {description: 'By default, any of its tools.', type: string}
                               input:
@@ -1506,13 +1586,21 @@ spec:
                             properties:
                               question: {description: 'A yes-or-no question about the task, the reply and the diff. Yes passes.', minLength: 1, type: string}
                               transcript: {description: Shows the judge the transcript too., type: boolean}
+                              files:
+                                description: 'Shows it these files, by path or glob: text, images and PDFs.'
+                                items: {maxLength: 512, minLength: 1, type: string}
+                                maxItems: 32
+                                type: array
+                              changedFiles: {description: Shows it the files that the turns added or changed., type: boolean}
                             required: [question]
                             type: object
                             description: 'A check: a model answers yes.'
                           name: {description: The check's name in results., maxLength: 200, pattern: '^[^\x00-\x1f\x7f]+$', type: string}
                           not: {description: Inverts the check., type: boolean}
                           required: {description: 'If the check fails, later steps do not run.', type: boolean}
-                          timeout: {description: 'For `run` (by default, what the attempt has left) and `serve` (2m).', maxLength: 48, pattern: '^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$', type: string}
+                          weight: {description: The check's share of the attempt's score. 1 by default., exclusiveMinimum: true, maximum: 1000000, type: number, minimum: 0}
+                          reportOnly: {description: 'Shows the check as a rate, and leaves it out of outcomes, scores and effects.', type: boolean}
+                          timeout: {description: 'For a turn and `run` (by default, what the attempt has left), and `serve` (2m). After a turn''s own timeout, the checks still run.', maxLength: 48, pattern: '^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$', type: string}
                           cwd: {description: 'For `run` and `serve`: relative to the workspace, or absolute.', maxLength: 30000, pattern: '^[^\x00]*$', type: string}
                           stdout:
                             properties:
@@ -1521,14 +1609,33 @@ spec:
                             type: object
                             description: 'For `run`: what it must also print.'
                           port: {description: 'For `serve`: the port to wait for, also given as $PORT.', maximum: 65535, minimum: 1, type: integer}
+                          scoreFrom:
+                            x-kubernetes-preserve-unknown-fields: true
+                            maxLength: 512
+                            minLength: 1
+                            items: {maxLength: 512, minLength: 1, type: string}
+                            maxItems: 8
+                            minItems: 1
+                            description: 'For `run`: the file in which it leaves its score, or several of which the first that exists counts. It holds a number from 0 to 1, a flat JSON object of those, or JUnit XML. The exit code is then ignored.'
+                          stopBelow: {description: 'With `scoreFrom`: under this score, later steps do not run.', maximum: 1, minimum: 0, type: number}
+                          needsNetwork: {description: 'For `run`: if it fails after a host that it asked for could not be reached, that is an infra error.', type: boolean}
+                          user: {description: 'For a turn and `run`, with `sandbox.root`: who runs it. root by default.', maxLength: 65, pattern: '^[A-Za-z0-9_][A-Za-z0-9._-]*(:[A-Za-z0-9._-]+)?$', type: string}
+                          keepRunning: {description: 'For a turn and `run`: leaves the processes that it started up for later checks.', type: boolean}
+                          newConversation: {description: 'For a turn: the agent starts afresh, on the files as they are.', type: boolean}
+                          stopWhen:
+                            properties:
+                              usedSkill: {description: The agent has loaded this skill., minLength: 1, type: string}
+                            required: [usedSkill]
+                            type: object
+                            description: 'For a turn: ends it as soon as this holds.'
+                          solution: {description: 'For a turn: stands in for this turn alone in `reeval verify`.', type: object, x-kubernetes-preserve-unknown-fields: true}
                         type: object
                         x-kubernetes-validations:
-                        - {rule: '(has(self.send) ? 1 : 0) + (has(self.sendFrom) ? 1 : 0) + (has(self.place) ? 1 : 0) + (has(self.run) ? 1 : 0) + (has(self.serve) ? 1 : 0) + (has(self.hasFile) ? 1 : 0) + (has(self.diff) ? 1 : 0) + (has(self.reply) ? 1 : 0) + (has(self.agentRan) ? 1 : 0) + (has(self.calledTool) ? 1 : 0) + (has(self.calledMcp) ? 1 : 0) + (has(self.usedSkill) ? 1 : 0) + (has(self.contacted) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1', message: 'set exactly one of send, sendFrom, place, run, serve, hasFile, diff, reply, agentRan, calledTool, calledMcp, usedSkill, contacted, limits, judge'}
+                        - {rule: '(has(self.send) ? 1 : 0) + (has(self.sendFrom) ? 1 : 0) + (has(self.place) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.run) ? 1 : 0) + (has(self.serve) ? 1 : 0) + (has(self.hasFile) ? 1 : 0) + (has(self.diff) ? 1 : 0) + (has(self.reply) ? 1 : 0) + (has(self.agentRan) ? 1 : 0) + (has(self.calledTool) ? 1 : 0) + (has(self.calledMcp) ? 1 : 0) + (has(self.usedSkill) ? 1 : 0) + (has(self.contacted) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1', message: 'set exactly one of send, sendFrom, place, keep, run, serve, hasFile, diff, reply, agentRan, calledTool, calledMcp, usedSkill, contacted, limits, judge'}
                         - {rule: '!has(self.timeout) || !self.timeout.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .timeout}
                       maxItems: 64
-                      minItems: 1
                       type: array
-                  required: [name, steps]
+                  required: [name]
                   type: object
                   x-kubernetes-validations:
                   - {rule: '!has(self.timeout) || !self.timeout.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .timeout}
@@ -1571,6 +1678,81 @@ spec:
                 - {rule: '!has(self.duration) || !self.duration.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .duration}
               verify: {description: 'Proves the evals, with no model: a solution must pass, and doing nothing fail.', type: boolean}
               retryOf: {description: 'A record''s id. Reruns its infra errors and skipped attempts, on its plan.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+              regradeOf: {description: 'A record''s id. Grades its agents'' work with these evals'' checks, and no agent.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+              moreOf: {description: 'A record''s id. Keeps its attempts and adds more on its plan, up to `runs`.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+              shellOf:
+                properties:
+                  record: {description: The record's id., maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+                  attempt: {description: The id of an attempt in it., maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+                required: [record, attempt]
+                type: object
+                description: 'Set by `reeval shell`: holds one pod open, as this attempt left it.'
+              profiles:
+                description: Named sizes of this run, such as a quick one and a full one.
+                items:
+                  properties:
+                    name: {description: The name that `profile` and --profile pick it by., maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+                    runs: {description: 'Replaces `runs`, of the run and of every eval.', maximum: 10000, minimum: 1, type: integer}
+                    harnesses:
+                      description: Only the harnesses whose ids are, hold or match one of these.
+                      items: {type: string}
+                      maxItems: 32
+                      type: array
+                    evals:
+                      description: Only the evals whose names are, hold or match one of these.
+                      items: {type: string}
+                      maxItems: 200
+                      type: array
+                    onlyCases:
+                      description: Replaces the run's.
+                      items: {type: string}
+                      maxItems: 100
+                      type: array
+                    gate:
+                      properties:
+                        passPercent: {description: 'The least pass rate of each gated cell, over its cases.', maximum: 100, minimum: 0, type: number}
+                        minScore: {description: 'The least mean score of each gated cell, in points.', maximum: 100, minimum: 0, type: number}
+                        notWorse: {description: 'No variant made it worse or lost 50 points, in a test that could have told. With `compare.margin`, a loss larger than the margin must be ruled out.', type: boolean}
+                        minLift: {description: 'The least lower end of each variant''s lift, in points of the measure. With `tokens`, `cost` or `time`, the least saving in percent.', maximum: 100, minimum: -100, type: number}
+                        reportOnly: {description: Failed attempts do not fail the eval., type: boolean}
+                      type: object
+                      description: Replaces `gate`, of the run and of every eval.
+                    budget:
+                      properties:
+                        attempts: {description: A plan with more attempts is refused., minimum: 1, type: integer}
+                        tokens: {description: The run stops when agents and judges have used this many., minimum: 1, type: integer}
+                        usd:
+                          description: The run stops at this cost. Every model must have a known price.
+                          maxLength: 253
+                          pattern: ^[0-9]{1,9}(\.[0-9]{1,6})?$
+                          x-kubernetes-int-or-string: true
+                          anyOf:
+                          - {type: integer}
+                          - {type: string}
+                        duration: {description: The run stops this long after it began., maxLength: 48, pattern: '^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$', type: string}
+                      type: object
+                      description: Replaces the run's.
+                      x-kubernetes-validations:
+                      - {rule: '!has(self.duration) || !self.duration.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .duration}
+                  required: [name]
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys: [name]
+                x-kubernetes-list-type: map
+              profile: {description: 'The profile to run. By default, none: the run as it is written.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
+              origin:
+                properties:
+                  commit: {description: The commit., maxLength: 253, pattern: '^[0-9a-f]{40}([0-9a-f]{24})?$', type: string}
+                  branch: {description: Its branch., maxLength: 200, pattern: '^[^\x00-\x1f\x7f]+$', type: string}
+                  repo: {description: 'The repository''s address, without credentials.', maxLength: 512, minLength: 1, type: string}
+                  dirty: {description: Tracked files differed from the commit., type: boolean}
+                required: [commit]
+                type: object
+                description: The commit that the evals' own files are from. The CLI sets it.
+                x-kubernetes-validations:
+                - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+              uploaded: {description: 'Set by the CLI: `evals` and `environments` that are too large for one object.', maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
               suspend: {description: Starts no more attempts. Running ones finish., type: boolean}
               cancel: {description: Stops every attempt and ends the run., type: boolean}
               ttlSecondsAfterFinished: {description: 'Deletes the object, not its record, this long after.', minimum: 0, type: integer}
@@ -1590,6 +1772,13 @@ spec:
             - {rule: 'has(self.budget) ? has(oldSelf.budget) && self.budget == oldSelf.budget : !has(oldSelf.budget)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .budget}
             - {rule: 'has(self.verify) ? has(oldSelf.verify) && self.verify == oldSelf.verify : !has(oldSelf.verify)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .verify}
             - {rule: 'has(self.retryOf) ? has(oldSelf.retryOf) && self.retryOf == oldSelf.retryOf : !has(oldSelf.retryOf)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .retryOf}
+            - {rule: 'has(self.regradeOf) ? has(oldSelf.regradeOf) && self.regradeOf == oldSelf.regradeOf : !has(oldSelf.regradeOf)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .regradeOf}
+            - {rule: 'has(self.moreOf) ? has(oldSelf.moreOf) && self.moreOf == oldSelf.moreOf : !has(oldSelf.moreOf)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .moreOf}
+            - {rule: 'has(self.shellOf) ? has(oldSelf.shellOf) && self.shellOf == oldSelf.shellOf : !has(oldSelf.shellOf)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .shellOf}
+            - {rule: 'has(self.profiles) ? has(oldSelf.profiles) && self.profiles == oldSelf.profiles : !has(oldSelf.profiles)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .profiles}
+            - {rule: 'has(self.profile) ? has(oldSelf.profile) && self.profile == oldSelf.profile : !has(oldSelf.profile)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .profile}
+            - {rule: 'has(self.origin) ? has(oldSelf.origin) && self.origin == oldSelf.origin : !has(oldSelf.origin)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .origin}
+            - {rule: 'has(self.uploaded) ? has(oldSelf.uploaded) && self.uploaded == oldSelf.uploaded : !has(oldSelf.uploaded)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .uploaded}
             - {rule: 'has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished)', message: 'only concurrency, suspend, cancel can change; for anything else, create a new EvalRun', fieldPath: .ttlSecondsAfterFinished}
             description: Runs evals on coding agents, each attempt in its own pod, and reports the verdict.
           status:

@@ -31,8 +31,9 @@ spec:
               gate:
                 properties:
                   passPercent: {description: 'The least pass rate of each gated cell, over its cases.', maximum: 100, minimum: 0, type: number}
-                  notWorse: {description: No variant made it worse., type: boolean}
-                  minLift: {description: 'The least lower end of each variant''s lift, in points.', maximum: 100, minimum: -100, type: number}
+                  minScore: {description: 'The least mean score of each gated cell, in points.', maximum: 100, minimum: 0, type: number}
+                  notWorse: {description: 'No variant made it worse or lost 50 points, in a test that could have told. With `compare.margin`, a loss larger than the margin must be ruled out.', type: boolean}
+                  minLift: {description: 'The least lower end of each variant''s lift, in points of the measure. With `tokens`, `cost` or `time`, the least saving in percent.', maximum: 100, minimum: -100, type: number}
                   reportOnly: {description: Failed attempts do not fail the eval., type: boolean}
                 type: object
                 description: What must hold to pass. By default, every attempt of a gated cell passes.
@@ -75,6 +76,12 @@ spec:
                     minItems: 1
                     type: array
                   stopEarly: {description: 'Makes `runs` a ceiling: the eval stops once every effect is decided.', type: boolean}
+                  measure:
+                    description: What the effect is measured in. `pass` by default.
+                    enum: [pass, score, tokens, cost, time]
+                    type: string
+                  margin: {description: 'A difference this small does not matter, so the compare can end as `no real difference`. In points for `pass` and `score`, and in percent of the baseline for the others.', exclusiveMaximum: true, exclusiveMinimum: true, type: number, minimum: 0, maximum: 100}
+                  discovery: {description: 'Adds, for each variant that adds skills, an arm that has their text in its rules instead.', type: boolean}
                 required: [variants]
                 type: object
                 description: Runs a baseline and variants, and tests the difference.
@@ -87,8 +94,24 @@ spec:
                       description: Values for $(name), and for $REEVAL_VAR_name in commands.
                       type: object
                       additionalProperties: {maxLength: 30000, pattern: '^[^\x00]*$', type: string}
+                    environment: {description: 'Its own environment, by name or written out. Each arm''s is laid over it, as a child would be.', x-kubernetes-preserve-unknown-fields: true}
+                    arms: {description: 'By arm of a compare of environments: what this case takes in place of that arm''s environment.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                    files:
+                      description: Layers written after the eval's.
+                      type: array
+                      maxItems: 100
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    steps:
+                      description: Turns and checks that follow the eval's.
+                      type: array
+                      maxItems: 64
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    solution: {description: Replaces the eval's., type: object, x-kubernetes-preserve-unknown-fields: true}
+                    timeout: {description: Replaces the eval's., maxLength: 48, pattern: '^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$', type: string}
                   required: [name]
                   type: object
+                  x-kubernetes-validations:
+                  - {rule: '!has(self.timeout) || !self.timeout.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .timeout}
                 maxItems: 2000
                 type: array
                 x-kubernetes-list-map-keys: [name]
@@ -168,7 +191,7 @@ spec:
                   defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                   optional: {description: Lets the source be absent., type: boolean}
                 type: object
-                description: A directory whose subfolders are the cases.
+                description: A directory whose subfolders are the cases. A case.yaml in one, or an item of `cases` with its name, gives that case's other fields.
                 x-kubernetes-validations:
                 - {rule: '(has(self.content) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.git) ? 1 : 0) + (has(self.case) ? 1 : 0) + (has(self.blob) ? 1 : 0) + (has(self.file) ? 1 : 0) + (has(self.directory) ? 1 : 0) == 1', message: 'set exactly one of content, configMap, git, case, blob'}
                 - {rule: '!has(self.case) || !self.case.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .case}
@@ -251,7 +274,7 @@ spec:
                       type: array
                     defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                     optional: {description: Lets the source be absent., type: boolean}
-                    path: {description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.', maxLength: 512, minLength: 1, type: string}
+                    path: {description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.', maxLength: 512, minLength: 1, type: string}
                   required: [path]
                   type: object
                   x-kubernetes-validations:
@@ -260,7 +283,7 @@ spec:
                   - {rule: '!has(self.file)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use content, configMap or git', fieldPath: .file}
                   - {rule: '!has(self.directory)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use configMap or git', fieldPath: .directory}
                   - {rule: '!has(self.defaultIgnores)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use glob', fieldPath: .defaultIgnores}
-                  - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
+                  - {rule: '!has(self.path) || !self.path.matches("\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a path with forward slashes and no `..`, fieldPath: .path}
                 maxItems: 100
                 type: array
               solution:
@@ -341,7 +364,7 @@ spec:
                           type: array
                         defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                         optional: {description: Lets the source be absent., type: boolean}
-                        path: {description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.', maxLength: 512, minLength: 1, type: string}
+                        path: {description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.', maxLength: 512, minLength: 1, type: string}
                       required: [path]
                       type: object
                       x-kubernetes-validations:
@@ -350,14 +373,14 @@ spec:
                       - {rule: '!has(self.file)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use content, configMap or git', fieldPath: .file}
                       - {rule: '!has(self.directory)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use configMap or git', fieldPath: .directory}
                       - {rule: '!has(self.defaultIgnores)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use glob', fieldPath: .defaultIgnores}
-                      - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
+                      - {rule: '!has(self.path) || !self.path.matches("\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a path with forward slashes and no `..`, fieldPath: .path}
                     maxItems: 16
                     type: array
                   run: {description: 'A shell command, run after the files are written.', maxLength: 30000, pattern: '^[^\x00]*$', type: string}
                 type: object
                 description: Stands in for the turns in `reeval verify`.
               steps:
-                description: Turns and checks, in order.
+                description: Turns and checks, in order. Required, unless the cases have their own.
                 items:
                   properties:
                     send: {description: 'A turn: this prompt.', minLength: 1, type: string}
@@ -523,7 +546,7 @@ spec:
                             type: array
                           defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                           optional: {description: Lets the source be absent., type: boolean}
-                          path: {description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.', maxLength: 512, minLength: 1, type: string}
+                          path: {description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.', maxLength: 512, minLength: 1, type: string}
                         required: [path]
                         type: object
                         x-kubernetes-validations:
@@ -532,8 +555,14 @@ spec:
                         - {rule: '!has(self.file)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use content, configMap or git', fieldPath: .file}
                         - {rule: '!has(self.directory)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use configMap or git', fieldPath: .directory}
                         - {rule: '!has(self.defaultIgnores)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use glob', fieldPath: .defaultIgnores}
-                        - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
+                        - {rule: '!has(self.path) || !self.path.matches("\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a path with forward slashes and no `..`, fieldPath: .path}
                       maxItems: 16
+                      minItems: 1
+                      type: array
+                    keep:
+                      description: Stores these files with the record, by path or glob.
+                      items: {maxLength: 512, minLength: 1, type: string}
+                      maxItems: 32
                       minItems: 1
                       type: array
                     run: {description: 'A check: this shell command exits 0.', maxLength: 30000, minLength: 1, pattern: '^[^\x00]*$', type: string}
@@ -542,12 +571,12 @@ spec:
                       properties:
                         contains: {description: Text that it must hold., type: string}
                         matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
-                        path: {description: 'Relative to the workspace, or under ~/.', maxLength: 512, minLength: 1, type: string}
+                        path: {description: 'Relative to the workspace, under ~/, or with `root` absolute.', maxLength: 512, minLength: 1, type: string}
                       required: [path]
                       type: object
                       description: 'A check: the file exists, and holds this.'
                       x-kubernetes-validations:
-                      - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
+                      - {rule: '!has(self.path) || !self.path.matches("\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a path with forward slashes and no `..`, fieldPath: .path}
                     diff:
                       properties:
                         equals:
@@ -590,10 +619,24 @@ spec:
                       properties:
                         contains: {description: Text that it must hold., type: string}
                         matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                        ok: {description: 'true asks that the call succeeded, and false that it failed. By default, either.', type: boolean}
+                        output:
+                          properties:
+                            contains: {description: Text that it must hold., type: string}
+                            matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                          type: object
+                          description: What the call returned.
                       type: object
                       description: 'A check: the agent ran such a shell command.'
                     calledTool:
                       properties:
+                        ok: {description: 'true asks that the call succeeded, and false that it failed. By default, either.', type: boolean}
+                        output:
+                          properties:
+                            contains: {description: Text that it must hold., type: string}
+                            matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                          type: object
+                          description: What the call returned.
                         name: {description: 'The harness''s name for the tool, or a kind that all share: command, edit, read, skill, mcp.', type: string}
                         input:
                           properties:
@@ -606,6 +649,13 @@ spec:
                       description: 'A check: the agent called this tool.'
                     calledMcp:
                       properties:
+                        ok: {description: 'true asks that the call succeeded, and false that it failed. By default, either.', type: boolean}
+                        output:
+                          properties:
+                            contains: {description: Text that it must hold., type: string}
+                            matches: {description: A Python regex that must match somewhere in it., maxLength: 4096, type: string}
+                          type: object
+                          description: What the call returned.
                         server: {description: The server's name., type: string}
                         tool: {description: 'By default, any of its tools.', type: string}
                         input:
@@ -632,13 +682,21 @@ spec:
                       properties:
                         question: {description: 'A yes-or-no question about the task, the reply and the diff. Yes passes.', minLength: 1, type: string}
                         transcript: {description: Shows the judge the transcript too., type: boolean}
+                        files:
+                          description: 'Shows it these files, by path or glob: text, images and PDFs.'
+                          items: {maxLength: 512, minLength: 1, type: string}
+                          maxItems: 32
+                          type: array
+                        changedFiles: {description: Shows it the files that the turns added or changed., type: boolean}
                       required: [question]
                       type: object
                       description: 'A check: a model answers yes.'
                     name: {description: The check's name in results., maxLength: 200, pattern: '^[^\x00-\x1f\x7f]+$', type: string}
                     not: {description: Inverts the check., type: boolean}
                     required: {description: 'If the check fails, later steps do not run.', type: boolean}
-                    timeout: {description: 'For `run` (by default, what the attempt has left) and `serve` (2m).', maxLength: 48, pattern: '^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$', type: string}
+                    weight: {description: The check's share of the attempt's score. 1 by default., exclusiveMinimum: true, maximum: 1000000, type: number, minimum: 0}
+                    reportOnly: {description: 'Shows the check as a rate, and leaves it out of outcomes, scores and effects.', type: boolean}
+                    timeout: {description: 'For a turn and `run` (by default, what the attempt has left), and `serve` (2m). After a turn''s own timeout, the checks still run.', maxLength: 48, pattern: '^([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h)){1,4}$', type: string}
                     cwd: {description: 'For `run` and `serve`: relative to the workspace, or absolute.', maxLength: 30000, pattern: '^[^\x00]*$', type: string}
                     stdout:
                       properties:
@@ -647,14 +705,32 @@ spec:
                       type: object
                       description: 'For `run`: what it must also print.'
                     port: {description: 'For `serve`: the port to wait for, also given as $PORT.', maximum: 65535, minimum: 1, type: integer}
+                    scoreFrom:
+                      x-kubernetes-preserve-unknown-fields: true
+                      maxLength: 512
+                      minLength: 1
+                      items: {maxLength: 512, minLength: 1, type: string}
+                      maxItems: 8
+                      minItems: 1
+                      description: 'For `run`: the file in which it leaves its score, or several of which the first that exists counts. It holds a number from 0 to 1, a flat JSON object of those, or JUnit XML. The exit code is then ignored.'
+                    stopBelow: {description: 'With `scoreFrom`: under this score, later steps do not run.', maximum: 1, minimum: 0, type: number}
+                    needsNetwork: {description: 'For `run`: if it fails after a host that it asked for could not be reached, that is an infra error.', type: boolean}
+                    user: {description: 'For a turn and `run`, with `sandbox.root`: who runs it. root by default.', maxLength: 65, pattern: '^[A-Za-z0-9_][A-Za-z0-9._-]*(:[A-Za-z0-9._-]+)?$', type: string}
+                    keepRunning: {description: 'For a turn and `run`: leaves the processes that it started up for later checks.', type: boolean}
+                    newConversation: {description: 'For a turn: the agent starts afresh, on the files as they are.', type: boolean}
+                    stopWhen:
+                      properties:
+                        usedSkill: {description: The agent has loaded this skill., minLength: 1, type: string}
+                      required: [usedSkill]
+                      type: object
+                      description: 'For a turn: ends it as soon as this holds.'
+                    solution: {description: 'For a turn: stands in for this turn alone in `reeval verify`.', type: object, x-kubernetes-preserve-unknown-fields: true}
                   type: object
                   x-kubernetes-validations:
-                  - {rule: '(has(self.send) ? 1 : 0) + (has(self.sendFrom) ? 1 : 0) + (has(self.place) ? 1 : 0) + (has(self.run) ? 1 : 0) + (has(self.serve) ? 1 : 0) + (has(self.hasFile) ? 1 : 0) + (has(self.diff) ? 1 : 0) + (has(self.reply) ? 1 : 0) + (has(self.agentRan) ? 1 : 0) + (has(self.calledTool) ? 1 : 0) + (has(self.calledMcp) ? 1 : 0) + (has(self.usedSkill) ? 1 : 0) + (has(self.contacted) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1', message: 'set exactly one of send, sendFrom, place, run, serve, hasFile, diff, reply, agentRan, calledTool, calledMcp, usedSkill, contacted, limits, judge'}
+                  - {rule: '(has(self.send) ? 1 : 0) + (has(self.sendFrom) ? 1 : 0) + (has(self.place) ? 1 : 0) + (has(self.keep) ? 1 : 0) + (has(self.run) ? 1 : 0) + (has(self.serve) ? 1 : 0) + (has(self.hasFile) ? 1 : 0) + (has(self.diff) ? 1 : 0) + (has(self.reply) ? 1 : 0) + (has(self.agentRan) ? 1 : 0) + (has(self.calledTool) ? 1 : 0) + (has(self.calledMcp) ? 1 : 0) + (has(self.usedSkill) ? 1 : 0) + (has(self.contacted) ? 1 : 0) + (has(self.limits) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1', message: 'set exactly one of send, sendFrom, place, keep, run, serve, hasFile, diff, reply, agentRan, calledTool, calledMcp, usedSkill, contacted, limits, judge'}
                   - {rule: '!has(self.timeout) || !self.timeout.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .timeout}
                 maxItems: 64
-                minItems: 1
                 type: array
-            required: [steps]
             type: object
             x-kubernetes-validations:
             - {rule: '!has(self.timeout) || !self.timeout.matches("^[^1-9]*$")', message: must be longer than zero, fieldPath: .timeout}

@@ -32,7 +32,15 @@ spec:
               extends: {description: The parent environment., maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._@+-]*$', type: string}
               sandbox:
                 properties:
-                  image: {description: 'It needs only /bin/sh. By default, the chart''s.', maxLength: 512, pattern: '^[A-Za-z0-9][A-Za-z0-9._/:@-]*$', type: string}
+                  image: {description: 'It needs only /bin/sh. By default, the chart''s.', maxLength: 512, pattern: '^([A-Za-z0-9]|\$\(\w+\))([A-Za-z0-9._/:@-]|\$\(\w+\))*$', type: string}
+                  build: {description: 'Builds the image with Docker or buildah, in place of `image`. CLI only.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                  install:
+                    description: Commands that root runs, as a layer on the image. CLI only.
+                    type: array
+                    items: {type: string}
+                  buildError: {description: 'Set by the CLI: why the image could not be built.', maxLength: 4000, type: string}
+                  workdir: {description: Where the workspace is. It starts with what the image has there., maxLength: 255, pattern: '^/[^\x00-\x1f\x7f\\:]*$', type: string}
+                  root: {description: Runs as uid 0 on a writable image. It needs the chart's `sandbox.allowRoot`., type: boolean}
                   resources:
                     properties:
                       requests:
@@ -87,6 +95,11 @@ spec:
                     type: array
                 type: object
                 description: The image and where it runs. Replaces the parent's.
+                x-kubernetes-validations:
+                - {rule: '!has(self.build)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use image', fieldPath: .build}
+                - {rule: '!has(self.install)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use image', fieldPath: .install}
+                - {rule: '!has(self.workdir) || !self.workdir.matches("/\\.\\.?(/|$)|//|./$")', message: 'use a plain path, with no `.`, `..`, or doubled or final slash', fieldPath: .workdir}
+                - {rule: '!has(self.workdir) || !self.workdir.matches("^/(s?bin|lib|lib64|etc|usr|usr/bin|usr/lib)?$|^/(proc|sys|dev|reeval)(/|$)")', message: the system needs that folder; use the one that holds the project, fieldPath: .workdir}
               workspace:
                 properties:
                   repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
@@ -221,7 +234,7 @@ spec:
                       type: array
                     defaultIgnores: {description: false keeps node_modules/ and the like in a `directory`. CLI only., type: boolean}
                     optional: {description: Lets the source be absent., type: boolean}
-                    path: {description: 'Where it goes: relative to the workspace, or under ~/ for the home directory.', maxLength: 512, minLength: 1, type: string}
+                    path: {description: 'Where it goes: relative to the workspace, under ~/, or with `root` absolute.', maxLength: 512, minLength: 1, type: string}
                   required: [path]
                   type: object
                   x-kubernetes-validations:
@@ -230,7 +243,7 @@ spec:
                   - {rule: '!has(self.file)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use content, configMap or git', fieldPath: .file}
                   - {rule: '!has(self.directory)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use configMap or git', fieldPath: .directory}
                   - {rule: '!has(self.defaultIgnores)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use glob', fieldPath: .defaultIgnores}
-                  - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
+                  - {rule: '!has(self.path) || !self.path.matches("\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a path with forward slashes and no `..`, fieldPath: .path}
                 maxItems: 500
                 type: array
               env:
@@ -614,7 +627,7 @@ spec:
                 items:
                   properties:
                     name: {description: The sidecar's name., maxLength: 50, pattern: '^[a-z0-9]+(-[a-z0-9]+)*$', type: string}
-                    image: {description: Its image., maxLength: 512, pattern: '^[A-Za-z0-9][A-Za-z0-9._/:@-]*$', type: string}
+                    image: {description: Its image., maxLength: 512, pattern: '^([A-Za-z0-9]|\$\(\w+\))([A-Za-z0-9._/:@-]|\$\(\w+\))*$', type: string}
                     user: {description: The non-root uid to run it as., minimum: 1, type: integer}
                     port: {description: Its port on localhost. Setup waits for it., maximum: 65535, minimum: 1, type: integer}
                     command:
@@ -714,6 +727,19 @@ spec:
                         type: array
                     type: object
                     description: A different policy while setup runs.
+                  checks:
+                    properties:
+                      mode:
+                        description: '`proxy` (the default) is any public host over HTTP(S), recorded; `allowlist` is only `allow`.'
+                        enum: [proxy, allowlist, deny-all]
+                        type: string
+                      allow:
+                        description: Hosts for `allowlist`. *.example.com covers subdomains, not the apex.
+                        items: {maxLength: 253, pattern: '^(\*\.[A-Za-z0-9_-]+\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$', type: string}
+                        maxItems: 100
+                        type: array
+                    type: object
+                    description: A different policy while checks run.
                 type: object
                 description: What the agent and the checks may reach. Replaces the parent's.
             type: object

@@ -20,6 +20,8 @@ class Choices:
     runs: int | None = None
     concurrency: int | None = None
     verify: bool = False
+    profile: str | None = None
+    registry: str | None = None  # where built images are pushed
 
 
 def narrow(spec: EvalRunSpec, choices: Choices) -> EvalRunSpec:

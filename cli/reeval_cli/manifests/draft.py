@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from reeval_cli.manifests import choices, explaining, loading, secrets
 from reeval_cli.manifests.mistakes import Mistake, Place, did_you_mean, refuse
-from reeval_cli.manifests.parsing import Route
+from reeval_cli.manifests.parsing import Document, Route
 from reeval_operator.api.base import Model
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.run import EvalRunSpec
@@ -85,7 +85,7 @@ class Draft:
         return listing.pin if (listing := self.listings.get(id(source))) else self.pins.get(id(source))
 
 
-def draft(paths: Sequence[Path], chosen: choices.Choices, *, needs_keys: bool) -> Draft:
+def draft(paths: Sequence[Path | Document], chosen: choices.Choices, *, needs_keys: bool) -> Draft:
     """Raises Invalid."""
     loaded = loading.load(paths, needs_run=not chosen.verify)
     spec = _without_unused(choices.narrow(loaded.spec, chosen))

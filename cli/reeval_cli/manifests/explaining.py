@@ -21,6 +21,7 @@ _SYNONYMS = {
     "egress": ("network", "networkPolicy"),
     "workspace": ("repo", "git", "template"),
     "sandbox.image": ("image", "from", "dockerfile"),
+    "mcp": ("mcpServers",),
     "rules": ("agents", "instructions"),
     "extends": ("use", "parent", "base"),
     "ref": ("branch", "tag", "commit", "revision"),

@@ -64,24 +64,36 @@ def walk(value: Any, route: Route = ()) -> Iterator[tuple[Route, BaseModel]]:
                 yield from walk(getattr(value, name), (*route, declared.alias or name))
 
 
-def load(paths: Sequence[Path], *, needs_run: bool = True) -> Loaded:
-    """Raises Invalid with the mistakes of all the files."""
+def read(paths: Sequence[Path]) -> list[Document]:
+    """Raises Invalid if a file is not valid YAML."""
+    mistakes: list[Mistake] = []
+    documents = _documents(paths, mistakes)
+    refuse(mistakes)
+    return documents
+
+
+def _documents(paths: Sequence[Path], mistakes: list[Mistake]) -> list[Document]:
+    """Adds to `mistakes`."""
+    parsed = [parsing.parse(file, _read(file)) for file in _files(paths)]
+    mistakes += (mistake for _, found in parsed for mistake in found)
+    return [document for documents, _ in parsed for document in documents]
+
+
+def load(given: Sequence[Path | Document], *, needs_run: bool = True) -> Loaded:
+    """A document counts as if a file had held it. Raises Invalid with the mistakes of all of them."""
     manifests: list[Manifest] = []
     mistakes: list[Mistake] = []
     warnings: list[str] = []
-    files = _files(paths)
-    for file in files:
-        documents, found = parsing.parse(file, _read(file))
-        mistakes += found
-        for document in documents:
-            if _is_foreign(document.data):
-                warnings.append(f"{document.place()}: reeval leaves this {document.data['kind']} to `kubectl apply`")
-            elif manifest := _manifest(document, mistakes):
-                manifests.append(manifest)
+    paths, made = [one for one in given if isinstance(one, Path)], [one for one in given if isinstance(one, Document)]
+    for document in (_documents(paths, mistakes) if paths or not made else []) + made:
+        if _is_foreign(document.data):
+            warnings.append(f"{document.place()}: reeval leaves this {document.data['kind']} to `kubectl apply`")
+        elif manifest := _manifest(document, mistakes):
+            manifests.append(manifest)
     refuse([*mistakes, *_repeats(manifests)])
     run = next((manifest for manifest in manifests if manifest.kind == "EvalRun"), None)
     if not run and (needs_run or not manifests):
-        named = ", ".join(map(str, paths or [DEFAULT]))
+        named = ", ".join(map(str, dict.fromkeys([*paths, *(one.file for one in made)]) or [DEFAULT]))
         raise Invalid(
             f"there is no EvalRun in {named}. One sets the harnesses; name its file too, or see `reeval init`."
         )

@@ -43,8 +43,12 @@ class Model(BaseModel):
             raise ValueError(f"set exactly one of {', '.join(self.exactly_one)}; {found}")
         return self
 
+    def given(self) -> set[str]:
+        """The fields that are set, as a manifest names them."""
+        return {_camel(name) for name in self.model_fields_set if getattr(self, name) is not None}
+
     def _chosen(self) -> list[str]:
-        given = {_camel(name) for name in self.model_fields_set if getattr(self, name) is not None}
+        given = self.given()
         return [name for name in self.exactly_one if name in given]
 
     @property
@@ -77,6 +81,11 @@ def host_only(description: str, alternative: str) -> Any:
     message = f"only `reeval run` can read this, as it is on your machine; with kubectl use {alternative}"
     extra: dict[str, Any] = {"x-host-only": message}
     return Field(None, description=f"{description} CLI only.", json_schema_extra=extra)
+
+
+# Marks a field whose content only the operator and the CLI check. Cases repeat most of the API, and written out
+# again it would pass the API server's limits on the size of a CRD and on the cost of its rules.
+OPAQUE: dict[str, Any] = {"x-opaque": True}
 
 
 @dataclass(frozen=True)

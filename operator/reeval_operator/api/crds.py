@@ -30,6 +30,15 @@ _COLUMNS = {
 }
 
 
+def _opaque(node: Schema) -> Schema:
+    """Only the node's outer type. The API server stores whatever it holds."""
+    kept: Schema = {key: node[key] for key in ("description", "type", "maxItems") if key in node}
+    anything = {"x-kubernetes-preserve-unknown-fields": True}
+    if node.get("type") == "array":
+        return kept | {"items": _opaque({"type": "object"} | node["items"])}
+    return kept | anything if node.get("type", "object") == "object" else kept
+
+
 class _Structural:
     def __init__(self, root: type, *, lenient: bool = False) -> None:
         self._types = definitions(root)
@@ -40,12 +49,17 @@ class _Structural:
         """`occurrences` is the most times that one object can hold this node."""
         if "$ref" in node:
             node = self._types[referent(node)] | node
+        if node.get("x-opaque"):
+            return _opaque(node)
         if "anyOf" in node:
             return self._string_or_object(node)
         result = {key: value for key, value in node.items() if key not in _DROPPED}
         if node.get("x-kubernetes-int-or-string"):
             del result["type"]
             result["anyOf"] = [{"type": "integer"}, {"type": "string"}]
+        for bound in ("Minimum", "Maximum"):
+            if f"exclusive{bound}" in node:  # OpenAPI 3.0 has a flag where JSON Schema has a number
+                result |= {bound.lower(): node[f"exclusive{bound}"], f"exclusive{bound}": True}
         if "items" in node:
             result["items"] = self._convert(node["items"], occurrences * node.get("maxItems", 1))
         for values in node.get("patternProperties", {}).values():
@@ -67,14 +81,14 @@ class _Structural:
             fields[name] = self._convert(field, occurrences)
             if message := field.get("x-host-only"):
                 # Any value gets the message that names the alternative.
-                fields[name] = {key: field[key] for key in ("description", "type")}
+                fields[name] = _opaque({"type": "object"} | field)
                 found.append(rules.absent(name, message))
             for pattern, message in field.get("x-forbid", []):
                 if rules.affordable(field, pattern, occurrences):
                     found.append(rules.forbids(name, pattern, message))
                 else:  # costs nothing and echoes nothing either, but cannot carry a message
                     fields[name]["not"] = {"pattern": "|".join(each for each, _ in field["x-forbid"])}
-        if "uploaded" in fields and rules.affordable(fields["repo"], ":", occurrences):
+        if "sshKey" in fields and rules.affordable(fields["repo"], ":", occurrences):
             found.append(rules.remote_repo())
         return {"properties": fields} | ({VALIDATIONS: found} if found else {})
 
@@ -84,7 +98,7 @@ class _Structural:
         for branch in node["anyOf"]:
             merged |= self._convert(branch, rules.DEAREST + 1)
         del merged["type"]
-        return merged
+        return merged | {key: node[key] for key in ("description",) if key in node}
 
 
 def crd(kind: str) -> Schema:

@@ -15,6 +15,7 @@ from reeval_operator.api.base import (
     ShellText,
     Slug,
     VariableName,
+    host_only,
     many,
     optional,
     required,
@@ -22,7 +23,21 @@ from reeval_operator.api.base import (
 )
 from reeval_operator.api.sources import File, Git, Glob, NamedSource, ObjectName, Secret, Source
 
-Image = Annotated[str, shaped(r"^[A-Za-z0-9][A-Za-z0-9._/:@-]*$", "an image reference, such as node:22-bookworm", 512)]
+Image = Annotated[
+    str,
+    shaped(
+        r"^([A-Za-z0-9]|\$\(\w+\))([A-Za-z0-9._/:@-]|\$\(\w+\))*$", "an image reference, such as node:22-bookworm", 512
+    ),
+]
+Workdir = Annotated[
+    str,
+    shaped(r"^/[^\x00-\x1f\x7f\\:]*$", "an absolute path, such as /app", 255),
+    Forbid(r"/\.\.?(/|$)|//|./$", "use a plain path, with no `.`, `..`, or doubled or final slash"),
+    Forbid(
+        r"^/(s?bin|lib|lib64|etc|usr|usr/bin|usr/lib)?$|^/(proc|sys|dev|reeval)(/|$)",
+        "the system needs that folder; use the one that holds the project",
+    ),
+]
 Url = Annotated[
     str,
     Field(max_length=512),
@@ -64,13 +79,31 @@ class PullSecret(Model):
     name: ObjectName = required("The Secret's name.")
 
 
+class ImageBuild(Model):
+    context: str = required("The directory to build, relative to the YAML file.", min_length=1)
+    dockerfile: str = optional("Relative to `context`. Dockerfile by default.", "Dockerfile", min_length=1)
+    args: dict[VariableName, ShellText] | None = optional("Values for its ARG lines.")
+    timeout: Duration | None = optional("How long the build may take.")
+
+
 class Sandbox(Model):
     image: Image | None = optional("It needs only /bin/sh. By default, the chart's.")
+    build: ImageBuild | None = host_only("Builds the image with Docker or buildah, in place of `image`.", "image")
+    install: list[ShellText] | None = host_only("Commands that root runs, as a layer on the image.", "image")
+    build_error: str | None = optional("Set by the CLI: why the image could not be built.", max_length=4000)
+    workdir: Workdir | None = optional("Where the workspace is. It starts with what the image has there.")
+    root: bool = optional("Runs as uid 0 on a writable image. It needs the chart's `sandbox.allowRoot`.", False)
     resources: Resources | None = optional("For the agent's container, laid over the chart's.")
     runtime_class_name: ObjectName | None = optional("As in a pod.")
     node_selector: dict[str, str] | None = optional("As in a pod.")
     tolerations: list[Toleration] = many("As in a pod.", 32)
     image_pull_secrets: list[PullSecret] = many("As in a pod.", 16)
+
+    @model_validator(mode="after")
+    def _has_one_image(self) -> Self:
+        if self.build and self.image:
+            raise ValueError("`build` makes the image, so it takes no `image`")
+        return self
 
 
 class Workspace(Git):
@@ -156,11 +189,12 @@ class Egress(Policy):
     )
     cidrs: list[Cidr] = many("Networks reached directly, in every phase, for what is not HTTP.", 32)
     setup: Policy | None = optional("A different policy while setup runs.")
+    checks: Policy | None = optional("A different policy while checks run.")
 
     @model_validator(mode="after")
     def _allow_all_has_no_phases(self) -> Self:
-        if self.mode == "allow-all" and self.setup:
-            raise ValueError("`allow-all` holds in every phase, so it takes no `setup` policy")
+        if self.mode == "allow-all" and (self.setup or self.checks):
+            raise ValueError("`allow-all` holds in every phase, so it takes no `setup` or `checks` policy")
         return self
 
 

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from reeval_operator.api.base import (
+    OPAQUE,
     Duration,
     Label,
     Model,
@@ -16,12 +17,14 @@ from reeval_operator.api.base import (
     required,
     shaped,
 )
-from reeval_operator.api.environment import Url
+from reeval_operator.api.environment import EnvironmentSpec, Url
 from reeval_operator.api.sources import File, Secret, Source
-from reeval_operator.api.steps import Step
+from reeval_operator.api.steps import Solution, Step
 from reeval_operator.contracts.attempt import Protocol
 
 HarnessId = Annotated[str, shaped(r"^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$", "ASCII letters, digits and ._:@+-=[]")]
+Measure = Literal["pass", "score", "tokens", "cost", "time"]
+MOST_CASES = 2000
 
 
 class Compare(Model):
@@ -29,17 +32,45 @@ class Compare(Model):
     baseline: HarnessId | None = optional("By default the eval's `environment`, or the first harness.")
     variants: list[HarnessId] = required("Each is tested against the baseline.", min_length=1, max_length=20)
     stop_early: bool = optional("Makes `runs` a ceiling: the eval stops once every effect is decided.", False)
+    measure: Measure = optional("What the effect is measured in. `pass` by default.", "pass")
+    margin: float | None = optional(
+        "A difference this small does not matter, so the compare can end as `no real difference`. "
+        "In points for `pass` and `score`, and in percent of the baseline for the others.",
+        gt=0,
+        lt=100,
+    )
+    discovery: bool = optional(
+        "Adds, for each variant that adds skills, an arm that has their text in its rules instead.", False
+    )
+
+    @model_validator(mode="after")
+    def _discovery_fits(self) -> Self:
+        if self.discovery and self.by == "harness":
+            raise ValueError("`discovery` tests the skills that a variant adds, so it needs `by: environment`")
+        if self.discovery and self.measure not in ("pass", "score"):
+            raise ValueError("`discovery` asks whether the task gets done, so it needs `measure: pass` or `score`")
+        return self
 
 
 class Gate(Model):
     pass_percent: float | None = optional("The least pass rate of each gated cell, over its cases.", ge=0, le=100)
-    not_worse: bool = optional("No variant made it worse.", False)
-    min_lift: float | None = optional("The least lower end of each variant's lift, in points.", ge=-100, le=100)
+    min_score: float | None = optional("The least mean score of each gated cell, in points.", ge=0, le=100)
+    not_worse: bool = optional(
+        "No variant made it worse or lost 50 points, in a test that could have told. "
+        "With `compare.margin`, a loss larger than the margin must be ruled out.",
+        False,
+    )
+    min_lift: float | None = optional(
+        "The least lower end of each variant's lift, in points of the measure. "
+        "With `tokens`, `cost` or `time`, the least saving in percent.",
+        ge=-100,
+        le=100,
+    )
     report_only: bool = optional("Failed attempts do not fail the eval.", False)
 
     @model_validator(mode="after")
     def _report_only_stands_alone(self) -> Self:
-        if self.report_only and (self.pass_percent is not None or self.not_worse or self.min_lift is not None):
+        if self.report_only and (self.not_worse or self.given() & {"passPercent", "minScore", "minLift"}):
             raise ValueError("`reportOnly` turns the gate off, so it takes no other field")
         return self
 
@@ -60,11 +91,18 @@ class Judge(Model):
 class Case(Model):
     name: Label = required("The case's name.")
     vars: dict[VariableName, ShellText] | None = optional("Values for $(name), and for $REEVAL_VAR_name in commands.")
-
-
-class Solution(Model):
-    files: list[File] = many("Files to write.", 16)
-    run: ShellText | None = optional("A shell command, run after the files are written.")
+    environment: Name | EnvironmentSpec | None = optional(
+        "Its own environment, by name or written out. Each arm's is laid over it, as a child would be.",
+        json_schema_extra=OPAQUE,
+    )
+    arms: dict[HarnessId, Name | EnvironmentSpec] | None = optional(
+        "By arm of a compare of environments: what this case takes in place of that arm's environment.",
+        json_schema_extra=OPAQUE,
+    )
+    files: list[File] = many("Layers written after the eval's.", 100, json_schema_extra=OPAQUE)
+    steps: list[Step] = many("Turns and checks that follow the eval's.", 64, json_schema_extra=OPAQUE)
+    solution: Solution | None = optional("Replaces the eval's.", json_schema_extra=OPAQUE)
+    timeout: Duration | None = optional("Replaces the eval's.")
 
 
 class EvalDefaults(Model):
@@ -78,18 +116,19 @@ class EvalDefaults(Model):
 class EvalSpec(EvalDefaults):
     name: Label | None = optional("The name in results. By default, the object's.")
     compare: Compare | None = optional("Runs a baseline and variants, and tests the difference.")
-    cases: list[Case] = many("The eval runs once for each.", 2000, keyed=True)
-    cases_from: Source | None = optional("A directory whose subfolders are the cases.")
+    cases: list[Case] = many("The eval runs once for each.", MOST_CASES, keyed=True)
+    cases_from: Source | None = optional(
+        "A directory whose subfolders are the cases. A case.yaml in one, or an item of `cases` with its name, "
+        "gives that case's other fields."
+    )
     files: list[File] = many("Layers written over the prepared environment.", 100)
     solution: Solution | None = optional("Stands in for the turns in `reeval verify`.")
-    steps: Annotated[list[Step], Field(min_length=1, max_length=64)] = required("Turns and checks, in order.")
+    steps: list[Step] = many("Turns and checks, in order. Required, unless the cases have their own.", 64)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if not any(step.is_check for step in self.steps):
+        if not (self.cases_from or any(case.steps for case in self.cases) or any(one.is_check for one in self.steps)):
             raise ValueError("an eval needs a check, such as `run` or `hasFile`: without one it could never fail")
-        if self.cases and self.cases_from:
-            raise ValueError("set `cases` or `casesFrom`, not both")
         return self
 
 

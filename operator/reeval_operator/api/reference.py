@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from reeval_operator.api.base import API_VERSION, EXPECTED
 from reeval_operator.api.schemas import PURPOSES, SPECS, STATUSES, Schema, definitions, referent
 
-_BOUNDS = {"minimum": "at least {:,}", "maximum": "at most {:,}", "maxItems": "at most {:,} items"}
+_BOUNDS = {
+    "exclusiveMinimum": "over {:,}",
+    "exclusiveMaximum": "under {:,}",
+    "minimum": "at least {:,}",
+    "maximum": "at most {:,}",
+    "maxItems": "at most {:,} items",
+}
 
 
 def page() -> str:

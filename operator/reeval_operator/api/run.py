@@ -4,13 +4,14 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
-from reeval_operator.api.base import Duration, Model, Name, Quantity, ShellText, many, optional, required, shaped
+from reeval_operator.api.base import Duration, Label, Model, Name, Quantity, ShellText, many, optional, required, shaped
 from reeval_operator.api.environment import EnvironmentSpec, Url
-from reeval_operator.api.evals import EvalDefaults, HarnessId, NamedEval
-from reeval_operator.api.sources import Secret
+from reeval_operator.api.evals import EvalDefaults, Gate, HarnessId, NamedEval
+from reeval_operator.api.sources import Digest, Repo, Secret
 from reeval_operator.harnesses import KINDS
 
 MUTABLE = ("concurrency", "suspend", "cancel")
+MOST_STORED_ENVIRONMENTS = 64  # the API server's budget for rules allows no more in one object
 
 
 class Harness(Model):
@@ -69,9 +70,36 @@ class Selector(Model):
     match_labels: dict[str, str] = required("Labels that an Eval must have.")
 
 
+class Profile(Model):
+    name: Name = required("The name that `profile` and --profile pick it by.")
+    runs: int | None = optional("Replaces `runs`, of the run and of every eval.", ge=1, le=10_000)
+    harnesses: list[str] = many("Only the harnesses whose ids are, hold or match one of these.", 32)
+    evals: list[str] = many("Only the evals whose names are, hold or match one of these.", 200)
+    only_cases: list[str] = many("Replaces the run's.", 100)
+    gate: Gate | None = optional("Replaces `gate`, of the run and of every eval.")
+    budget: Budget | None = optional("Replaces the run's.")
+
+
+class ShellOf(Model):
+    record: Name = required("The record's id.")
+    attempt: Name = required("The id of an attempt in it.")
+
+
+class Origin(Model):
+    commit: Annotated[str, shaped(r"^[0-9a-f]{40}([0-9a-f]{24})?$", "a full commit SHA")] = required("The commit.")
+    branch: Label | None = optional("Its branch.")
+    repo: Repo | None = optional("The repository's address, without credentials.")
+    dirty: bool = optional("Tracked files differed from the commit.", False)
+
+
 class EvalRunSpec(EvalDefaults):
     harnesses: list[Harness] = many("The coding agents. Each runs every eval.", 32)
-    environments: list[InlineEnvironment] = many("Looked up before the namespace's Environments.", 64, keyed=True)
+    environments: list[InlineEnvironment] = many(
+        "Looked up before the namespace's Environments. The CLI takes 10,000.",
+        10_000,
+        keyed=True,
+        json_schema_extra={"maxItems": MOST_STORED_ENVIRONMENTS},
+    )
     evals: list[NamedEval] = many("The evals.", 200, keyed=True)
     eval_selector: Selector | None = optional("Adds the namespace's Eval objects that match.")
     only_cases: list[str] = many("Runs only the cases whose names hold one of these, or match it as a glob.", 100)
@@ -80,6 +108,13 @@ class EvalRunSpec(EvalDefaults):
     budget: Budget | None = optional("Limits for the whole run.")
     verify: bool = optional("Proves the evals, with no model: a solution must pass, and doing nothing fail.", False)
     retry_of: Name | None = optional("A record's id. Reruns its infra errors and skipped attempts, on its plan.")
+    regrade_of: Name | None = optional("A record's id. Grades its agents' work with these evals' checks, and no agent.")
+    more_of: Name | None = optional("A record's id. Keeps its attempts and adds more on its plan, up to `runs`.")
+    shell_of: ShellOf | None = optional("Set by `reeval shell`: holds one pod open, as this attempt left it.")
+    profiles: list[Profile] = many("Named sizes of this run, such as a quick one and a full one.", 16, keyed=True)
+    profile: Name | None = optional("The profile to run. By default, none: the run as it is written.")
+    origin: Origin | None = optional("The commit that the evals' own files are from. The CLI sets it.")
+    uploaded: Digest | None = optional("Set by the CLI: `evals` and `environments` that are too large for one object.")
     suspend: bool = optional("Starts no more attempts. Running ones finish.", False)
     cancel: bool = optional("Stops every attempt and ends the run.", False)
     ttl_seconds_after_finished: int | None = optional("Deletes the object, not its record, this long after.", ge=0)
@@ -89,4 +124,10 @@ class EvalRunSpec(EvalDefaults):
         names = [harness.name for harness in self.harnesses]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f'two harnesses have the id "{twice}"; give each its own `id`')
+        return self
+
+    @model_validator(mode="after")
+    def _follows_one_run(self) -> Self:
+        if len(given := sorted(self.given() & {"retryOf", "regradeOf", "moreOf", "shellOf"})) > 1:
+            raise ValueError(f"set only one of {' and '.join(given)}")
         return self

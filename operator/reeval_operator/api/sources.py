@@ -9,6 +9,9 @@ from reeval_operator.api.base import Forbid, Model, Slug, VariableName, host_onl
 
 ESCAPES = Forbid(r"^/|\\|\x00|(^|/)\.\.(/|$)", "use a relative path with forward slashes and no `..`")
 Path = Annotated[str, Field(min_length=1, max_length=512), ESCAPES]
+CLIMBS = Forbid(r"\\|\x00|(^|/)\.\.(/|$)", "use a path with forward slashes and no `..`")
+# Whether it may be absolute depends on the environment, so the plan decides that.
+SandboxPath = Annotated[str, Field(min_length=1, max_length=512), CLIMBS]
 Repo = Annotated[
     str,
     Field(min_length=1, max_length=512),
@@ -107,7 +110,7 @@ class Source(Model):
 
 
 class File(Source):
-    path: Path = required("Where it goes: relative to the workspace, or under ~/ for the home directory.")
+    path: SandboxPath = required("Where it goes: relative to the workspace, under ~/, or with `root` absolute.")
 
     @model_validator(mode="after")
     def _file_has_a_name(self) -> Self:

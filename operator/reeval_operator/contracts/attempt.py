@@ -88,6 +88,7 @@ class Network(TypedDict):
     gateway: str
     setupToken: str
     stepsToken: str
+    checksToken: NotRequired[str]  # where checks have a policy of their own
     proveIsolation: bool
     extraCA: str  # PEM text that the sandbox trusts too
 

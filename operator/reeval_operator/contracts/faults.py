@@ -29,6 +29,7 @@ RULES = {
     "BadGlob": Rule("eval"),
     "BadPath": Rule("eval"),
     "BadRegex": Rule("eval"),
+    "BuildFailed": Rule("eval", "environment"),
     "FilesFailed": Rule("eval"),
     "HarnessFailed": Rule("eval"),
     "HarnessStalled": Rule("eval", replaced="within retries"),

@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 
 from reeval_operator.api.base import Model
 from reeval_operator.api.environment import EnvironmentSpec
-from reeval_operator.api.evals import Case, Gate, Judge, NamedEval
+from reeval_operator.api.evals import Case, Gate, Judge, Measure, NamedEval
 from reeval_operator.api.run import EvalRunSpec, Harness
 from reeval_operator.api.sources import Source
+from reeval_operator.api.steps import Step
 from reeval_operator.errors import Invalid
 from reeval_operator.plan import digests, inherit
 from reeval_operator.plan.inherit import Environment
@@ -32,6 +33,7 @@ class Cell:
     name: str
     role: Literal["baseline", "variant", "single"] = "single"
     against: str | None = None
+    discovery_of: str | None = None  # the key of the variant whose skills this arm has as text in its rules
 
     @cached_property
     def key(self) -> str:
@@ -49,6 +51,12 @@ class Eval:
     gate: Gate
     judge: Judge | None
     stop_early: bool
+    measure: Measure = "pass"
+    margin: float | None = None
+    earlier_runs: list[int] = field(default_factory=list)  # the `runs` of each run that this one continues
+
+    def steps_of(self, case: Case) -> list[Step]:
+        return self.spec.steps + case.steps
 
     @property
     def size(self) -> int:
@@ -67,6 +75,10 @@ class Attempt(NamedTuple):
     cell: Cell
     case: Case
     run: int
+
+    @property
+    def environment(self) -> Environment:
+        return self.cell.environment
 
 
 @dataclass(frozen=True)
@@ -105,6 +117,7 @@ def build(
     evals: Sequence[NamedEval],
     environments: Mapping[str, EnvironmentSpec],
     folders: Callable[[Source], list[str] | None] = lambda _: None,
+    earlier_runs: Mapping[str, list[int]] | None = None,
 ) -> Plan:
     """`folders` lists a `casesFrom`. Where it cannot, the eval has one nameless case. Raises Invalid."""
     if not evals:
@@ -114,7 +127,7 @@ def build(
     if twice := repeated(eval_.name for eval_ in evals):
         raise Invalid(f'two evals are named "{twice}"; rename one')
     flatten = _flattener(environments)
-    planned = [_eval(spec, eval_, flatten, folders) for eval_ in evals]
+    planned = [_eval(spec, eval_, flatten, folders, (earlier_runs or {}).get(eval_.name, [])) for eval_ in evals]
     plan = Plan(spec, [eval_ for eval_ in planned if eval_.cases])
     if not plan.evals:
         raise Invalid(f"no case matches {', '.join(spec.only_cases)}")
@@ -174,6 +187,7 @@ def _eval(
     spec: NamedEval,
     flatten: Callable[[str], Environment],
     folders: Callable[[Source], list[str] | None],
+    earlier_runs: list[int],
 ) -> Eval:
     try:
         cells = _cells(run, spec, flatten)
@@ -195,6 +209,9 @@ def _eval(
         gate=spec.gate or run.gate or Gate(),
         judge=None if run.verify or not any(step.judge for step in spec.steps) else spec.judge or run.judge,
         stop_early=bool(spec.compare and spec.compare.stop_early and not run.verify),
+        measure=spec.compare.measure if spec.compare and not run.verify else "pass",
+        margin=spec.compare.margin if spec.compare and not run.verify else None,
+        earlier_runs=earlier_runs,
     )
 
 

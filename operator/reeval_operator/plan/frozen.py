@@ -33,6 +33,7 @@ class Frozen(BaseModel):
     missing_secrets: dict[str, str] = {}  # messages, by `secret_key`
     cached_builds: dict[str, str] = {}  # blobs, by build
     inherited: list[str] = []  # attempts whose results a retry took over
+    earlier_runs: dict[str, list[int]] = {}  # by eval: the `runs` of each run that this one continues
     warnings: list[str] = []
     cache_hits: int = 0
     cache_misses: int = 0
@@ -54,6 +55,7 @@ class Frozen(BaseModel):
             self.evals,
             self.environments,
             lambda source: self.pins.get(sources.want("cases", source).key, Pin()).get("names"),
+            self.earlier_runs,
         )
 
 

@@ -76,6 +76,8 @@ def prepare(environment: Environment, pins: Pins, default_image: str) -> Prepare
         return sources.pinned(sources.want(form, source), pins)
 
     sandbox = spec.sandbox or Sandbox()
+    if sandbox.build_error:
+        raise InfraError("BuildFailed", sandbox.build_error)
     skills = [pin for skill in spec.skills if (pin := resolve("skills", skill))]
     if twice := repeated(name for pin in skills for name in pin["names"]):
         raise InfraError("SourceFailed", f'two entries of `skills` hold a skill named "{twice}"; keep one')

@@ -22,6 +22,8 @@ class SandboxValues(Values):
     uid: int | None = None  # None lets the cluster assign one, as OpenShift does
     resources: Resources
     disk: Quantity  # the most that an attempt may write to each of its volumes
+    allow_root: bool = False
+    host_users: bool = True
 
 
 class RunSettings(Values):

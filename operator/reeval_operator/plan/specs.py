@@ -49,7 +49,7 @@ class Job:
     def separate_checks(self) -> bool:
         """Checks need a container of their own only for what must outlive a turn, or be kept from the agent."""
         hidden = any(variable.to != "agent" for variable in self.prepared.environment.spec.env)
-        return isinstance(self.item, Attempt) and (self.runs_setup or hidden)
+        return isinstance(self.item, Attempt) and (self.runs_setup or hidden) and not self.prepared.sandbox.root
 
     @property
     def deadline(self) -> float:
@@ -91,7 +91,12 @@ def spec_for(job: Job, work: Work, access: Access) -> Spec:
         "tryJudge": job.try_judge,
         "steps": [],
         "timeout": 0,
+        "root": prepared.sandbox.root,
     }
+    if egress.checks:
+        spec["network"]["checksToken"] = access.seal("proxy", _proxy_claims(egress.checks))
+    if prepared.sandbox.workdir:
+        spec["workdir"] = prepared.sandbox.workdir
     if isinstance(item, Attempt):
         spec["evalFiles"], spec["steps"] = steps.for_attempt(item, work.frozen.pins)
         variables = {f"REEVAL_VAR_{name}": value for name, value in (item.case.vars or {}).items()}
@@ -112,6 +117,8 @@ def blobs_of(spec: Spec) -> set[str]:
         *(one for step in spec["steps"] for one in step["args"].get("files", [])),
     ]
     blobs = [spec["tree"], spec["snapshot"], *(layer.get("blob") for layer in layers)]
+    if earlier := spec.get("earlier"):
+        blobs.append(earlier["finalFiles"].get("blob"))
     if agent := spec["agent"]:
         blobs += [agent["blob"], *agent["skills"], *(plugin["blob"] for plugin in agent["plugins"])]
     return {blob for blob in blobs if blob}

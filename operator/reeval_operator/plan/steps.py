@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 from reeval_operator.api.base import seconds
 from reeval_operator.api.evals import Case
-from reeval_operator.api.sources import ESCAPES, File, Source
-from reeval_operator.api.steps import BEHAVIOUR_CHECKS, TURNS
+from reeval_operator.api.sources import CLIMBS, ESCAPES, File, Source
+from reeval_operator.api.steps import BEHAVIOUR_CHECKS, OPTIONS, TURNS
 from reeval_operator.api.steps import Step as StepSpec
 from reeval_operator.contracts.attempt import Layer, Step
 from reeval_operator.errors import InfraError
@@ -19,7 +19,8 @@ from reeval_operator.plan.sources import Form, Pin, Pins, of_eval, paths_of, pin
 from reeval_operator.plan.variables import MOST_IN_CASE, MOST_IN_PATTERNS, expand, growth, uses
 
 _LONGEST_NAME = 200
-_PATTERNS = ("matches", "path", "touches", "within")
+_PATHS = ("path", "globs", "files", "scoreFrom")  # in the sandbox
+_PATTERNS = ("matches", "touches", "within", *_PATHS)
 _ON_TREATMENTS = ("usedSkill", "calledMcp", "calledTool")
 Resolve = Callable[[Form, Source], Pin]
 
@@ -122,6 +123,8 @@ def _name(step: StepSpec, variables: Mapping[str, str]) -> str:
     if step.name and (name := expand(step.name, variables)).strip():
         return _clipped(name, _LONGEST_NAME)
     value = step.to_json()[step.choice]
+    if isinstance(value, dict):
+        value = {field: item for field, item in value.items() if field not in ("ok", "output")}
     while isinstance(value, dict | list) and value:
         value = next(iter(value.values() if isinstance(value, dict) else value))
     subject = step.has_file.path if step.has_file else "" if step.limits else " ".join(str(value).split())
@@ -141,7 +144,7 @@ def _clipped(text: str, longest: int) -> str:
 def layers(files: Sequence[File], resolve: Resolve, variables: Mapping[str, str]) -> list[Layer]:
     laid: list[Layer] = []
     for file in files:
-        path = _inside(expand(file.path, variables))
+        path = _inside(file.path, variables)
         if file.content is not None:
             laid.append({"path": path, "content": expand(file.content, variables)})
         elif blob := resolve("files", file).get("blob"):
@@ -175,6 +178,8 @@ def for_attempt(attempt: Attempt, pins: Pins) -> tuple[list[Layer], list[Step]]:
             flat["required"] &= not (known.arms_differ and flat["kind"] in _ON_TREATMENTS)
             if flat["kind"] == "usedSkill":
                 flat["args"]["value"] = _installed_name(flat["args"]["value"], attempt, pins)
+            if stop := flat["args"].get("stopWhen"):
+                stop["usedSkill"] = _installed_name(stop["usedSkill"], attempt, pins)
         return layers(spec.files, resolve, variables), steps
     # Verify: one stand-in takes the place of all turns, and checks on behaviour are left out.
     solution = spec.solution if attempt.cell.name == SOLUTION else None
@@ -202,12 +207,14 @@ def _installed_name(name: str, attempt: Attempt, pins: Pins) -> str:
 
 def _args(step: StepSpec) -> dict[str, Any]:
     """What variables expand in. A variable never becomes shell code, so a command is not among it."""
-    if step.place or step.send_from:
-        return {}
     given = step.to_json()
+    options = {option: given[option] for option in OPTIONS if option in given}
+    if step.score_from:
+        options["scoreFrom"] = step.score_paths
+    if step.place or step.send_from or step.run or step.serve:
+        return options
     value = given[step.choice]
-    args = value if isinstance(value, dict) else {} if step.run or step.serve else {"value": value}
-    return args | {option: given[option] for option in ("timeout", "cwd", "stdout", "port") if option in given}
+    return (value if isinstance(value, dict) else {"globs" if step.keep else "value": value}) | options
 
 
 def _plain(kind: str, args: dict[str, Any]) -> Step:
@@ -217,16 +224,21 @@ def _plain(kind: str, args: dict[str, Any]) -> Step:
 def _flatten(step: StepSpec, args: dict[str, Any], name: str, resolve: Resolve, variables: Mapping[str, str]) -> Step:
     if step.place:
         return _plain("place", {"files": layers(step.place, resolve, variables)})
-    if step.choice in TURNS:
-        parts = [text(part, resolve) for part in step.send_from or []]
-        prompt = step.send or "\n\n".join(part.strip("\n") for part in parts if part)
-        return _plain("send", {"value": expand(prompt, variables)})
+    if step.send_from:
+        parts = [text(part, resolve) for part in step.send_from]
+        args = args | {"value": "\n\n".join(part.strip("\n") for part in parts if part)}
     args = _expand_all(args, variables)
     if command := step.run or step.serve:
         args["value"] = command
     for duration in args.keys() & {"timeout", "duration"}:
         args[duration] = seconds(args[duration])
-    return {"kind": step.choice, "name": name, "negated": step.negated, "required": step.required, "args": args}
+    flat = _plain("send" if step.send_from else step.choice, args)
+    flat["name"], flat["negated"], flat["required"] = name, step.negated, step.required
+    if step.weight != 1:
+        flat["weight"] = step.weight
+    if step.report_only:
+        flat["reportOnly"] = True
+    return flat
 
 
 def _expand_all(value: Any, variables: Mapping[str, str], key: str = "") -> Any:
@@ -238,7 +250,7 @@ def _expand_all(value: Any, variables: Mapping[str, str], key: str = "") -> Any:
         return value
     if key == "matches":
         return _compiling(expand(value, variables, re.escape))
-    return _inside(expand(value, variables)) if key == "path" else expand(value, variables)
+    return _inside(value, variables) if key in _PATHS else expand(value, variables)
 
 
 def _compiling(pattern: str) -> str:
@@ -249,7 +261,9 @@ def _compiling(pattern: str) -> str:
     return pattern
 
 
-def _inside(path: str) -> str:
-    if re.search(ESCAPES.pattern, path):
-        raise InfraError("BadPath", f"a variable makes the path {json.dumps(path[:200])}: {ESCAPES.message}")
+def _inside(written: str, variables: Mapping[str, str]) -> str:
+    """A variable may not make a path climb, or make it absolute."""
+    rule = CLIMBS if written.startswith("/") else ESCAPES
+    if re.search(rule.pattern, path := expand(written, variables)):
+        raise InfraError("BadPath", f"a variable makes the path {json.dumps(path[:200])}: {rule.message}")
     return path

@@ -11,7 +11,7 @@ from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import digests, sources
-from reeval_operator.plan.cells import Cell, Eval
+from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.frozen import Frozen, secret_key
 from reeval_operator.plan.inherit import Environment
 from reeval_operator.plan.prepared import Prepared, prepare
@@ -50,6 +50,9 @@ class Work:
         for eval_ in self.plan.evals:
             for cell in eval_.cells:
                 self._plan_install(cell)
+
+    def prepared_for(self, attempt: Attempt) -> Prepared:
+        return self.prepared[attempt.environment.name]
 
     def snapshot_of(self, environment: Environment) -> Build | None:
         return self._snapshots.get(environment.name)
