@@ -1,0 +1,90 @@
+"""Chooses the builder, and gets a built image to the cluster: loaded into the throwaway one, or through a registry."""
+
+import os
+import re
+import shutil
+import threading
+from dataclasses import dataclass, field
+
+import yaml
+
+from reeval_cli.cluster import kind, lifecycle, paths
+from reeval_cli.cluster.errors import ClusterError
+from reeval_cli.images.tools import Failed, Tool
+from reeval_operator.errors import InfraError, Invalid
+
+_REPOSITORY = re.compile(r"[a-z0-9][a-z0-9.-]*(:[0-9]+)?(/[a-z0-9]+([._-]+[a-z0-9]+)*)*")
+
+
+def local_name(tag: str) -> str:
+    return f"localhost/reeval-built:{tag}"
+
+
+@dataclass
+class Destination:
+    tool: Tool
+    repository: str | None  # None loads images into the throwaway cluster
+    default_image: str | None  # the chart's, where it is known
+    _loading: threading.Lock = field(default_factory=threading.Lock)
+
+    def name(self, tag: str) -> str:
+        return f"{self.repository}:{tag}" if self.repository else local_name(tag)
+
+    def is_published(self, tag: str) -> bool:
+        return bool(self.repository) and self.tool.is_published(self.name(tag))
+
+    def deliver(self, tag: str) -> None:
+        """A failure here would meet every image, so it stops the run before anything is spent."""
+        try:
+            if self.repository:
+                self.tool.push(local_name(tag), self.name(tag))
+            else:
+                with self._loading, lifecycle.exclusively():
+                    lifecycle.load_once(local_name(tag))
+        except (Failed, ClusterError) as error:
+            fix = f"\nCheck --registry, and log in with `{self.tool.program} login`." if self.repository else ""
+            raise InfraError("ImageUnavailable", f"{error}{fix}") from None
+
+
+def choose(server: str, registry: str | None) -> Destination:
+    """`server` is the address of the cluster's API server. Raises Invalid."""
+    repository = _repository(registry) if registry else None
+    if _is_throwaway(server):
+        return Destination(_throwaway_tool(), repository, paths.SANDBOX_IMAGE)
+    if not repository:
+        raise Invalid(
+            "`build` and `install` make images on this machine, and the cluster needs a registry to pull them from. "
+            "Name one with --registry, such as --registry ghcr.io/acme/evals, or set REEVAL_REGISTRY."
+        )
+    if kind.docker_works():
+        return Destination(Tool("docker"), repository, None)
+    if not shutil.which("buildah"):
+        raise Invalid("`build` and `install` need Docker or buildah on this machine. Start Docker, or install either.")
+    return Destination(Tool("buildah"), repository, None)
+
+
+def local_tool() -> Tool:
+    """Returns the builder whose images can be looked at before a cluster is chosen."""
+    if paths.kubeconfig():
+        return _throwaway_tool()
+    return Tool("docker" if kind.docker_works() else "buildah")
+
+
+def _throwaway_tool() -> Tool:
+    """Where the cluster runs without Docker, the machine is often a container, in which only a chroot works."""
+    if paths.is_kind():
+        return Tool("docker")
+    return Tool("buildah", [] if "BUILDAH_ISOLATION" in os.environ else ["--isolation=chroot"])
+
+
+def _is_throwaway(server: str) -> bool:
+    config = paths.kubeconfig()
+    clusters = yaml.safe_load(config.read_bytes())["clusters"] if config else []
+    return any(one["cluster"]["server"] == server for one in clusters)
+
+
+def _repository(registry: str) -> str:
+    """A host alone gets a repository of ours."""
+    if not _REPOSITORY.fullmatch(registry := registry.rstrip("/")):
+        raise Invalid("--registry takes a repository in lower case, with no scheme or tag, such as ghcr.io/acme/evals.")
+    return registry if "/" in registry else f"{registry}/reeval-built"
