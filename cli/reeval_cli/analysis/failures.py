@@ -1,0 +1,93 @@
+"""Groups a run's failures by cause. Pure."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from reeval_cli.analysis import signatures
+from reeval_cli.analysis.grouping import Arms, Share, commonest
+from reeval_operator.contracts.attempt import Check
+from reeval_operator.contracts.record import AttemptRecord, Record
+from reeval_operator.grading import telling
+
+Kind = Literal["fail", "undecided", "infra-error"]
+_OF_A_COMMAND = ("it ", "its ")  # how the message of a `run` or `serve` check begins
+
+
+class Cause(NamedTuple):
+    line: str  # the telling line, in its commonest spelling; not yet made safe
+    kind: Kind
+    checks: list[str]  # those that it failed; none if the attempt ended early
+    attempts: list[str]  # ids, in the record's order
+    example: str  # the id of an attempt that has this very line
+    arms: list[Share]
+
+
+class Sign(NamedTuple):
+    """One reason why one attempt did not pass."""
+
+    kind: Kind
+    key: tuple[str, str]
+    line: str
+    check: str = ""
+
+
+def causes(record: Record, eval_name: str | None = None, known: Mapping[str, list[Sign]] | None = None) -> list[Cause]:
+    """Commonest first. An attempt counts under each cause that it has.
+
+    It needs no evidence. `known` holds the signs of those attempts whose evidence was read.
+    """
+    attempts = [attempt for attempt in record["attempts"] if eval_name in (None, attempt["eval"])]
+    groups: dict[object, list[tuple[AttemptRecord, Sign]]] = defaultdict(list)
+    for attempt in attempts:
+        for sign in (known or {}).get(attempt["id"]) or signs(attempt, {}):
+            groups[sign.kind, sign.key].append((attempt, sign))
+    arms = Arms(record, attempts)
+    return sorted((_cause(group, arms) for group in groups.values()), key=lambda cause: -len(cause.attempts))
+
+
+def _cause(group: list[tuple[AttemptRecord, Sign]], arms: Arms) -> Cause:
+    example, shown = group[commonest([sign.line for _, sign in group])]
+    attempts = {attempt["id"]: attempt for attempt, _ in group}
+    checks = list(dict.fromkeys(sign.check for _, sign in group if sign.check))
+    return Cause(shown.line, shown.kind, checks, list(attempts), example["id"], arms.shares([*attempts.values()]))
+
+
+def signs(attempt: AttemptRecord, logs: Mapping[str, str]) -> Iterator[Sign]:
+    """`logs` are its checks' whole outputs, of which a message holds only a part."""
+    if attempt["outcome"] == "infra-error":
+        yield _of_ending("infra-error", attempt["fault"]["reason"] if "fault" in attempt else "", attempt["message"])
+    if attempt["outcome"] != "fail":
+        return
+    failed = [check for check in attempt.get("checks", []) if check["status"] != "pass" and not check.get("reportOnly")]
+    if attempt.get("cutShort") or not failed:
+        yield _of_ending("fail", "", attempt["message"])
+    # A check that this arm could never pass is the cause only where there is no other.
+    for check in [check for check in failed if not check.get("unavailable")] or failed:
+        yield _of_check(check, logs.get(check["name"], ""))
+
+
+def _of_check(check: Check, log: str) -> Sign:
+    kind: Kind = "undecided" if check["status"] == "error" else "fail"
+    name, (opening, _, quoted) = check["name"], check["message"].removeprefix("undecided: ").partition("\n")
+    if opening.startswith(_OF_A_COMMAND):
+        found = _clue(quoted) if not log else telling.clue(log)
+        if found.kind != "guess":
+            return Sign(kind, signatures.key(found, name), found.told, name)
+        line = f"{opening}: {found.line}" if found.line else opening
+        return Sign(kind, (name, signatures.signature(opening)), line, name)
+    # Other checks say what they wanted, and after a colon or a semicolon what they found, which varies.
+    wanted = opening.partition(": ")[0].partition("; ")[0]
+    return Sign(kind, (name, signatures.signature(wanted[: telling.LONGEST])), opening[: telling.LONGEST], name)
+
+
+def _of_ending(kind: Kind, reason: str, message: str) -> Sign:
+    opening, _, quoted = message.partition("\n")
+    opening, found = opening[: telling.LONGEST], _clue(quoted)
+    line = f"{opening.rstrip(':')}: {found.told}" if found.line else opening
+    detail = signatures.key(found, "")[1]
+    return Sign(kind, (f"{reason} {signatures.signature(opening)}", detail), line)
+
+
+_clue = lru_cache(maxsize=256)(telling.clue)
