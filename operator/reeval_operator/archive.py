@@ -63,12 +63,16 @@ def write(entries: Iterable[Entry], file: IO[bytes]) -> None:
         ) as tar,
     ):
         for entry in bounded(entries):
-            member = tarfile.TarInfo(entry.path)
-            member.mtime, member.linkname, member.size = _TIME, entry.target, entry.size
-            member.mode = 0o644 if entry.kind == "file" else 0o755
-            member.type = {"link": tarfile.SYMTYPE, "submodule": tarfile.DIRTYPE}.get(entry.kind, tarfile.REGTYPE)
             with entry.open() as content:
-                tar.addfile(member, content)
+                tar.addfile(header(entry), content)
+
+
+def header(entry: Entry) -> tarfile.TarInfo:
+    member = tarfile.TarInfo(entry.path)
+    member.mtime, member.linkname, member.size = _TIME, entry.target, entry.size
+    member.mode = 0o644 if entry.kind == "file" else 0o755
+    member.type = {"link": tarfile.SYMTYPE, "submodule": tarfile.DIRTYPE}.get(entry.kind, tarfile.REGTYPE)
+    return member
 
 
 def digest(file: IO[bytes]) -> str:

@@ -15,9 +15,12 @@ NETWORK = {"gateway": "127.0.0.1", "setupToken": "", "stepsToken": "", "proveIso
 
 
 class LocalShell(shell.Shell):
-    """Outside a container, `kill -1` would reach every process of the user. The cluster's tests cover these two."""
+    """Outside a container, `kill -1` would reach every process of the user. The cluster's tests cover these."""
 
     kill_all = is_busy = None
+
+    def left_running(self):
+        return False
 
 
 @contextmanager
@@ -40,7 +43,7 @@ def local_sandbox(folder: Path, image_env: dict[str, str] | None = None, **spec:
             ["sh", "-c", script], env={"PATH": os.environ["PATH"]} | (image_env or {})
         )
         try:
-            ours.connect()
+            sandbox.connect()
             yield sandbox
         finally:
             ours.container_process.kill()

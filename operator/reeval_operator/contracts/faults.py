@@ -47,6 +47,7 @@ RULES = {
     "SetupFailed": Rule("eval"),
     "SourceFailed": Rule("eval"),
     "TooLarge": Rule("eval"),
+    "UnknownUser": Rule("eval"),
     "UnpackFailed": Rule("eval"),
     # The model's side.
     "AddressRefused": Rule("provider"),

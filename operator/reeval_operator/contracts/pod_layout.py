@@ -1,6 +1,6 @@
 """Paths and ports that the operator, the gateway, the supervisor and the chart agree on."""
 
-WORKSPACE = "/workspace"
+WORKSPACE = "/workspace"  # in the supervisor, and in a sandbox that names no `workdir`
 HOME = "/home/reeval"
 TMP = "/tmp"
 VOLUMES = (WORKSPACE, HOME, TMP)
@@ -8,6 +8,8 @@ VOLUMES = (WORKSPACE, HOME, TMP)
 CONTROL = "/reeval"  # a sandbox container's control volume, which is read-only to it
 HARNESS = f"{CONTROL}/harness"  # the prefix that npm installed the harness in
 HARNESS_BUILD = f"{HOME}/harness"
+SEED = "seed"  # the container that copies the image's `workdir` into the workspace volume
+SEED_TARGET = "/reeval-workspace"  # where it has that volume
 CONTROLS = "/control"  # where the supervisor has those volumes, one folder each
 SCRATCH = "/scratch"  # the supervisor's own
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import BinaryIO, TypeVar
 
-    from reeval_operator.contracts.attempt import Progress, Result, Spec
+    from reeval_operator.contracts.attempt import Evidence, Progress, Result, Spec
 
     T = TypeVar("T")
 
@@ -39,6 +39,11 @@ class OperatorClient:
     def spec(self) -> Spec:
         spec: Spec = self._insist(lambda: json.loads(self._call("GET", "/spec")))
         return spec
+
+    def earlier(self) -> Evidence:
+        """The evidence of the try whose work this pod takes up."""
+        evidence: Evidence = self._insist(lambda: json.loads(self._call("GET", "/earlier")))
+        return evidence
 
     def post_result(self, result: Result) -> None:
         body = result_size.fit(result)
@@ -92,7 +97,7 @@ class OperatorClient:
                 connection.sendfile(body)
             answer = connection.makefile("rb")
             status, left = _read_head(answer)
-            text = b""
+            text = bytearray()
             while left:
                 if not (chunk := answer.read(min(left, 1 << 20))):
                     raise ConnectionError("the answer was cut short")
@@ -107,7 +112,7 @@ class OperatorClient:
             raise ConnectionError("the operator is not ready")
         if status != 200:
             raise InfraError("OperatorRefused", text.decode(errors="replace"))
-        return text
+        return bytes(text)
 
 
 def _read_head(answer: BinaryIO) -> tuple[int, int]:

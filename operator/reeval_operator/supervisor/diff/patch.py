@@ -11,6 +11,8 @@ from reeval_operator.supervisor import tools
 from reeval_operator.supervisor.diff.scanner import LINK, Version, Workspace
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from reeval_operator.contracts.attempt import Change
 
 LONGEST_PATCH = 4 << 20
@@ -19,8 +21,9 @@ _PATCHED_BYTES = 64 << 20
 
 
 class Diff:
-    def __init__(self, root: str, scratch: str) -> None:
-        self._scratch = scratch
+    def __init__(self, root: str, scratch: str, skipped: Callable[[str], bool] = lambda _: False) -> None:
+        """Changes to the paths that are `skipped` do not count."""
+        self._scratch, self._skipped = scratch, skipped
         self._workspace = Workspace(root, f"{scratch}/contents")
         self._changed: dict[str, tuple[Version | None, Version | None]] = {}
         self._patch: str | None = ""
@@ -31,6 +34,8 @@ class Diff:
 
     def after_turn(self) -> None:
         for path, (before, after) in self._workspace.scan().items():
+            if self._skipped(path):
+                continue
             original = self._changed.pop(path, (before, None))[0]
             if not self._workspace.same(original, after):
                 self._changed[path] = (original, after)

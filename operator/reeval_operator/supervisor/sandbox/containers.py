@@ -15,7 +15,8 @@ from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.egress.proxy import Proxy
 from reeval_operator.supervisor.output import Output, clip, last_lines
 from reeval_operator.supervisor.sandbox import variables
-from reeval_operator.supervisor.sandbox.shell import BUSYBOX
+from reeval_operator.supervisor.sandbox.files import Files
+from reeval_operator.supervisor.sandbox.shell import BUSYBOX, quote
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _SEES = {"agent": ("agent",), "checks": ("agent", "checks"), "setup": ("agent", "checks", "setup")}
 _CERTIFICATE = r"-----BEGIN [A-Z0-9 ]*CERTIFICATE-----[^-]+-----END [A-Z0-9 ]*CERTIFICATE-----"
+_HOME_BINS = ":".join(f"{pod_layout.HOME}/{folder}/bin" for folder in (".local", ".cargo", "go"))
 _SYSTEM_CAS = "/etc/ssl/certs/ca-certificates.crt"
 
 
@@ -33,25 +35,66 @@ def value_of(variable: Variable) -> str:
 
 
 class Sandbox:
+    root = False
+
     def __init__(self, spec: Spec, shells: dict[str, Shell]) -> None:
         self.agent = shells["agent"]
         self.checks = shells.get("checks", self.agent)
-        self.shells = list(shells.values())
+        self.seed = shells.get(pod_layout.SEED)
+        self.shells = [shell for shell in shells.values() if shell is not self.seed]
+        self.root = spec.get("root", False)
+        self.files = self._files_of(spec)
         self.clock = Clock()
         self.fault: InfraError | None = None
-        self.mask = masker(value for name, value in os.environ.items() if name.startswith(pod_layout.SECRET_PREFIX))
+        secrets = [value for name, value in os.environ.items() if name.startswith(pod_layout.SECRET_PREFIX)]
+        self.mask, self.has_secrets = masker(secrets), bool(secrets)
         self.proxy = Proxy(spec["network"], self.clock, self.interrupt)
         self._variables, self._case = spec["env"], spec["caseEnv"]
         self._extra_ca = spec["network"]["extraCA"]
         self._memory_kills: dict[str, int] = {}
+        turns = (step for step in spec.get("steps", []) if step["kind"] in ("send", "solution"))
+        self._turns_user: str | None = next((turn["args"]["user"] for turn in turns if turn["args"].get("user")), None)
         for shell in self.shells:
+            shell.workspace = self.files.workspace
             shell.put("quiet.cjs", variables.QUIET_NODE)
+
+    def connect(self) -> None:
+        """Waits for the containers to start."""
+        for shell in self.shells:
+            shell.connect()
+            shell.ask('export USER="${USER:-root}"' if self.root else f'export PATH="{_HOME_BINS}:$PATH"')
+        if self.root:
+            self.files.home = os.path.normpath(self.agent.ask('printf %s "${HOME:-/root}"'))
+
+    def begin_steps(self) -> None:
+        """Ends setup's privileges. With `root`, all share one container, and what setup left running there stays."""
+        self.proxy.begin_steps()
+        if not self.root:
+            return
+        import copy
+
+        from reeval_operator.supervisor.sandbox.root_files import RootFiles
+
+        assert isinstance(self.files, RootFiles)
+        self.agent.spare_running()
+        self.checks = copy.copy(self.agent)
+        if self._turns_user and (user := self.agent.find_user(self._turns_user)).uid:
+            # The harness needs a home that it can write.
+            home = f"/home/{user.uid}" if user.home in ("/", "/nonexistent") else user.home
+            there, owner = quote(home), f"{user.uid}:{user.gid}"
+            self.agent.ask(f"[ -d {there} ] || {{ {BUSYBOX} mkdir -p {there} && {BUSYBOX} chown {owner} {there}; }}")
+            self.agent.user = user._replace(home=home)
+            self.files.home, self.files.owner = os.path.normpath(home), (user.uid, user.gid)
+        if self.files.home != pod_layout.HOME:  # harnesses name their files by this path
+            link = f"{BUSYBOX} ln -sT {quote(self.files.home)} {pod_layout.HOME}"
+            self.agent.ask(f"{BUSYBOX} mkdir -p /home; {link}")
 
     def env(self, viewer: str) -> dict[str, str]:
         """What a command's variables change of the image's. The shells must be connected."""
         seen = [variable for variable in self._variables if variable["to"] in _SEES[viewer]]
         own = {variable["name"]: value_of(variable) for variable in seen}
-        return variables.settle(self._image, self._trust | own | ({} if viewer == "setup" else self._case))
+        own = self._trust | own | ({} if viewer == "setup" else self._case)
+        return variables.settle(self._image, own, self.files.workspace, root=self.root)
 
     def interrupt(self, fault: InfraError) -> None:
         """From any thread: ends the attempt as an infra error."""
@@ -95,6 +138,15 @@ class Sandbox:
         lines = last_lines(self.safe(text))
         return f"\n{lines}" if lines else ""
 
+    def _files_of(self, spec: Spec) -> Files:
+        # A harness is installed for every project alike.
+        workspace = (spec.get("publish") != "harness" and spec.get("workdir")) or pod_layout.WORKSPACE
+        if not self.root:
+            return Files(workspace)
+        from reeval_operator.supervisor.sandbox.root_files import RootFiles
+
+        return RootFiles(workspace, self.agent)
+
     @cached_property
     def _image(self) -> dict[str, str]:
         """The image's own settings that stand."""
@@ -102,7 +154,7 @@ class Sandbox:
         values = self.agent.ask(f"printf '%s\\0' {words}").split("\0")
         found = {name: value for name, value in zip(variables.FROM_IMAGE, values, strict=False) if value}
         for name, folder in variables.STOCK_FOLDERS.items():
-            if found.get(name) == folder and not self._holds_packages(folder):
+            if found.get(name) == folder and not self.root and not self._holds_packages(folder):
                 del found[name]
         return found
 

@@ -1,4 +1,4 @@
-"""Puts blobs and inline files on the volumes, and packs them up again."""
+"""Fills the sandbox with the image's project, trees, snapshots and the harness, and packs its files up again."""
 
 from __future__ import annotations
 
@@ -8,54 +8,94 @@ from typing import TYPE_CHECKING
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor import tools
-from reeval_operator.supervisor.sandbox import files
+from reeval_operator.supervisor.sandbox.files import Files
+from reeval_operator.supervisor.sandbox.shell import BUSYBOX, quote
 
 if TYPE_CHECKING:
-    from reeval_operator.contracts.attempt import Layer
+    from reeval_operator.contracts.attempt import Layer, Spec
     from reeval_operator.supervisor.operator_client import OperatorClient
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.sandbox.shell import Shell
 
 _TAR = ("tar", "--use-compress-program=zstd -1")
 
 
-def restore(link: OperatorClient, blob: str, folder: str) -> None:
+def unpack(link: OperatorClient, sandbox: Sandbox, spec: Spec) -> None:
+    """Gives the sandbox all that it has before setup, and connects to its shells."""
+    try:
+        if spec["tree"]:
+            restore(link, spec["tree"], pod_layout.WORKSPACE)
+        if spec["snapshot"]:
+            restore(link, spec["snapshot"], "/", root=sandbox.root)
+        if spec["agent"] and spec["agent"]["blob"]:
+            folder = sandbox.agent.folder + pod_layout.HARNESS.removeprefix(pod_layout.CONTROL)
+            os.mkdir(folder)
+            restore(link, spec["agent"]["blob"], folder)
+        if sandbox.seed:
+            _copy_project(sandbox.seed, sandbox.files.workspace)
+    finally:  # ending the attempt needs the shells too
+        sandbox.connect()
+    try:
+        apply_image_changes(sandbox)
+        if sandbox.root and spec["publish"] in ("auto", "always"):
+            from reeval_operator.supervisor.sandbox import image_changes
+
+            image_changes.survey(sandbox.checks, sandbox.files)
+        sandbox.files.lay(link, spec["files"])
+    except OSError as error:
+        raise InfraError("FilesFailed", f"could not write the files: {error}") from None
+
+
+def _copy_project(seed: Shell, workdir: str) -> None:
+    """The volume hides the image's folder from the sandbox, so a container without it there makes the copy."""
+    seed.connect()
+    source, target = quote(f"{workdir}/."), pod_layout.SEED_TARGET
+    copy = f"{BUSYBOX} cp -an {source} {target}"
+    # Without root the copies get our own uid, and cp says so of each. Only a folder that is not there is no fault.
+    said = seed.ask(f"{copy} 2>&1 | {BUSYBOX} grep -v \"can't preserve\" | {BUSYBOX} head -n3")
+    seed.close()
+    if said and said != f"cp: can't stat '{workdir}/.': No such file or directory\n":
+        advice = "; make it readable to all in the image, or set `sandbox.root`" if "Permission denied" in said else ""
+        raise InfraError("ImageUnusable", f"could not copy the image's {workdir}{advice}:\n{said.strip()}")
+
+
+def apply_image_changes(sandbox: Sandbox) -> None:
+    if sandbox.root:
+        from reeval_operator.supervisor.sandbox import image_changes
+
+        image_changes.apply(sandbox.checks)
+
+
+def owners(sandbox: Sandbox) -> tuple[str, ...]:
+    return ("--numeric-owner",) if sandbox.root else ("--no-same-owner",)
+
+
+def restore(link: OperatorClient, blob: str, folder: str, *, root: bool = False) -> None:
     """Unpacks a tree, snapshot or harness. Only for a place that nothing else has touched."""
     path = link.download(blob)
-    # The volumes' own folders belong to root, and keep their modes. A record is as much as a pipe holds.
-    options = ("--no-same-owner", "--no-overwrite-dir", "--read-full-records", "--record-size=64K")
-    code, printed = tools.run(*_TAR, *options, "-xpf", path, "-C", folder)
+    # The volumes' own folders belong to root, so only root can give them another mode.
+    extract(path, folder, *(("--numeric-owner",) if root else ("--no-same-owner", "--no-overwrite-dir")))
     os.unlink(path)
+
+
+def extract(path: str, folder: str, *options: str) -> None:
+    records = ("--read-full-records", "--record-size=64K")  # as much as a pipe holds
+    code, printed = tools.run(*_TAR, *records, "-xpf", path, "-C", folder, *options)
     if code:
         raise InfraError("UnpackFailed", f"could not unpack into {folder}: {printed[-500:].decode(errors='replace')}")
 
 
-def pack(folder: str, members: list[str]) -> str:
-    """An archive with modes, links and times. Nothing may be running in the sandbox."""
+def pack(folder: str, members: list[str], *options: str) -> str:
+    """An archive with modes, links and times. It fails if a file changes meanwhile."""
     path, listing = f"{pod_layout.SCRATCH}/published", f"{pod_layout.SCRATCH}/members"
     with open(listing, "wb") as file:
         file.writelines(os.fsencode(member) + b"\0" for member in members)
-    options = ("--format=posix", "--pax-option=delete=atime,delete=ctime", "--sparse", "--null")
-    code, printed = tools.run(*_TAR, *options, "-cf", path, "-C", folder, "-T", listing)
+    form = ("--format=posix", "--pax-option=delete=atime,delete=ctime", "--sparse", "--null")
+    code, printed = tools.run(*_TAR, *form, *options, "-cf", path, "-C", folder, "-T", listing)
     if code:
-        raise InfraError("PackFailed", f"could not archive what setup made: {printed[-500:].decode(errors='replace')}")
+        raise InfraError("PackFailed", f"could not archive the files: {printed[-500:].decode(errors='replace')}")
     return path
 
 
 def lay(link: OperatorClient, layers: list[Layer]) -> None:
-    """Writes layers over whatever is there. Raises OSError."""
-    for layer in layers:
-        target = files.locate(layer["path"])
-        if "content" in layer:
-            files.write(target, [layer["content"].encode(errors="replace")])
-            continue
-        from reeval_operator import archive
-
-        path = link.download(layer["blob"])
-        for entry in archive.stream(path):
-            place = os.path.normpath(f"{target}/{entry.path}")
-            if entry.kind == "submodule":
-                files.make_directory(place)
-            elif entry.kind == "link":
-                files.write(place, link=entry.target)
-            else:
-                files.write(place, entry.chunks(), executable=entry.kind == "executable")
-        os.unlink(path)
+    Files(pod_layout.WORKSPACE).lay(link, layers)

@@ -67,13 +67,22 @@ class Setup:
 
     def _snapshot(self, link: OperatorClient, what: str) -> tuple[str | None, str]:
         began = time.monotonic()
-        path = layers.pack(
-            "/", [f"{volume[1:]}/{name}" for volume in pod_layout.VOLUMES for name in os.listdir(volume)]
-        )
+        path = layers.pack("/", [member[1:] for member in self._made()])
         # Packing takes about as long as restoring. The margin keeps identical bytes where the cost is small.
         if what == "auto" and time.monotonic() - began > sum(run["seconds"] for run in self.runs) + 2:
             return None, "restoring its files would be slower than running it"
         return link.upload(path), ""
+
+    def _made(self) -> list[str]:
+        """The paths that a snapshot holds."""
+        if not self._sandbox.root:
+            return [f"{volume}/{name}" for volume in self._sandbox.files.volumes.values() for name in os.listdir(volume)]
+        from reeval_operator.supervisor.sandbox import image_changes
+
+        try:
+            return [pod_layout.WORKSPACE, *image_changes.pack(self._sandbox.checks, self._sandbox.files, lambda _: None)]
+        except OSError as error:
+            raise InfraError("PackFailed", f"could not archive what setup changed in the image: {error}") from None
 
 
 def wait_for_services(ports: dict[str, int]) -> None:

@@ -13,21 +13,52 @@ import threading
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
+from reeval_operator.supervisor.output import Output
 from reeval_operator.supervisor.sandbox.variables import JVM_NOTICE
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from io import FileIO
+    from typing import BinaryIO
+
+    from reeval_operator.supervisor.sandbox.users import User
 
     Sink = Callable[[bytes], None]
 
 BUSYBOX = f"{pod_layout.CONTROL}/busybox"
 _OWN_BUSYBOX = "/bin/busybox"
-_HOME_BINS = ":".join(f"{pod_layout.HOME}/{folder}/bin" for folder in (".local", ".cargo", "go"))
+OWN_TIMEOUT = 300.0
 
 
 class ShellGone(Exception):
     """The container has ended."""
+
+
+class _Failed(OSError):
+    """An error whose text is also its `strerror`, which callers show."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.strerror = message
+
+
+def unspared(stats: list[str], spared: set[int]) -> dict[int, int]:
+    """From the texts of /proc/PID/stat: the session of each live process that no spared session holds or began."""
+    parents: dict[int, int] = {}
+    sessions: dict[int, int] = {}
+    for text in filter(None, stats):
+        fields = text.rpartition(")")[2].split()
+        pid, threads = int(text.split(" ", 1)[0]), int(fields[17])
+        if pid != 1 and (fields[0] != "Z" or threads > 1):
+            parents[pid], sessions[pid] = int(fields[1]), int(fields[3])
+    safe = {pid for pid in sessions if sessions[pid] in spared}
+    while children := {pid for pid in parents if parents[pid] in safe} - safe:
+        safe |= children
+    return {pid: session for pid, session in sessions.items() if pid not in safe}
+
+
+def _without_notices(sink: Sink) -> Sink:
+    return lambda data: sink(data.replace(JVM_NOTICE, b""))
 
 
 def quote(text: str) -> str:
@@ -42,6 +73,9 @@ class Shell:
     def __init__(self, container: str) -> None:
         self.container = container
         self.folder = f"{pod_layout.CONTROLS}/{container}"
+        self.workspace = pod_layout.WORKSPACE
+        self.user: User | None = None  # whom commands run as, if not as the container's own user
+        self._spared: set[int] = set()  # sessions
         self._commands = self._answers = -1
         with open(_OWN_BUSYBOX, "rb") as source:
             copy = os.open(f"{self.folder}/busybox", os.O_WRONLY | os.O_CREAT, 0o111)
@@ -62,12 +96,52 @@ class Shell:
         self._answers = os.open(f"{self.folder}/answers", os.O_RDONLY)
         os.unlink(f"{self.folder}/commands")
         os.unlink(f"{self.folder}/answers")
-        self.ask(f'export PATH="{_HOME_BINS}:$PATH"')
+
+    def close(self) -> None:
+        """Ends the container."""
+        os.close(self._commands)
 
     def start(
-        self, command: str, env: Mapping[str, str], *, cwd: str = ".", stdin: bytes | None = b"", out: Sink, err: Sink
+        self,
+        command: str,
+        env: Mapping[str, str],
+        *,
+        cwd: str = ".",
+        stdin: bytes | None = b"",
+        user: str | None = None,
+        out: Sink,
+        err: Sink,
     ) -> Process:
         """With `stdin=None`, the input stays open for `Process.write`."""
+        runner = f"/bin/sh -c {quote(command)}"
+        if who := self.find_user(user) if user else self.user:
+            env = {"HOME": who.home, "USER": who.name, "LOGNAME": who.name, **env}
+            su = f"su -m -s /bin/sh {quote(who.name)} -c {quote(command)}"
+            runner = f"{BUSYBOX} {su if who.own_groups else f'nsenter -F -S {who.uid} -G {who.gid} {runner}'}"
+        exports = "".join(f"export {variable}={quote(value)}; " for variable, value in env.items())
+        child = f"cd {quote(self.workspace)} && cd {quote(cwd)} || exit 126; {exports}exec {BUSYBOX} setsid {runner}"
+        return self._spawn(child, stdin, _without_notices(out), _without_notices(err))
+
+    def run(self, script: str, stdin: bytes | BinaryIO = b"", out: Callable[[bytes], object] | None = None) -> bytes:
+        """Runs a script of our own to its end. Returns what it printed, unless `out` takes that. Raises OSError."""
+        printed, said = bytearray(), Output()
+        child = f"exec {BUSYBOX} setsid {BUSYBOX} sh -c {quote(script)}"
+        process = self._spawn(child, stdin, out or printed.extend, said.write)
+        if not process.ended.wait(OWN_TIMEOUT):
+            process.kill()
+            raise _Failed(f"the sandbox's files were not read or written in {OWN_TIMEOUT:.0f} s")
+        if process.error or process.exit_code != 0:
+            raise _Failed(str(process.error or said.text().strip()[-300:] or "the command was killed"))
+        return bytes(printed)
+
+    def find_user(self, wanted: str) -> User:
+        from reeval_operator.supervisor.sandbox import users
+
+        return users.find(wanted, *(self.ask(f"{BUSYBOX} cat /etc/{name}") for name in ("passwd", "group")))
+
+    def _spawn(
+        self, child: str, stdin: bytes | BinaryIO | None, out: Callable[[bytes], object], err: Sink
+    ) -> Process:
         name = f"pipes/{os.urandom(12).hex()}"
         feed = None
         if stdin is None:
@@ -75,17 +149,14 @@ class Shell:
             feed = open(os.open(f"{self.folder}/{name}.in", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0)  # noqa: SIM115
         else:
             with open(f"{self.folder}/{name}.in", "wb") as file:
-                file.write(stdin)
+                file.writelines([stdin] if isinstance(stdin, bytes) else iter(lambda: stdin.read(1 << 20), b""))
         pipes = []
         for suffix in ("out", "err", "status"):
             os.mkfifo(f"{self.folder}/{name}.{suffix}")
             pipes.append(os.open(f"{self.folder}/{name}.{suffix}", os.O_RDONLY | os.O_NONBLOCK))
-        exports = "".join(f"export {variable}={quote(value)}; " for variable, value in env.items())
+        for pipe in pipes[:2]:  # so that another user can open /dev/stdout
+            os.fchmod(pipe, 0o622)
         there = f"{pod_layout.CONTROL}/{name}"
-        child = (
-            f"cd {pod_layout.WORKSPACE} && cd {quote(cwd)} || exit 126; {exports}"
-            f"exec {BUSYBOX} setsid /bin/sh -c {quote(command)}"
-        )
         waiter = f"(read -r pid _ </proc/self/stat; echo $pid >&3; exec 2>&6 3>&- 6>&-; {child}); echo $? >&3"
         # <(...) forks as & does, but leaves SIGINT alone. pid 1 opens the pipes first, so they can then be unlinked.
         channels = f"3>{there}.status 4<{there}.in 5>{there}.out 6>{there}.err"
@@ -98,8 +169,25 @@ class Shell:
         self.ask(f"kill -9 -{group} {group}")
 
     def kill_all(self) -> None:
-        """Returns once every process in the container but its shell is gone."""
-        self.ask(f"while kill -9 -1; do {BUSYBOX} usleep 1000; done")
+        """Returns once every process in the container is gone, but its shell and those that are spared."""
+        if not self._spared:
+            self.ask(f"while kill -9 -1; do {BUSYBOX} usleep 1000; done")
+            return
+        while others := self._others():
+            self.ask(f"kill -9 {' '.join(map(str, others))}; {BUSYBOX} usleep 1000")
+
+    def spare_running(self) -> None:
+        """From now on `kill_all` leaves the processes that run now, and those that they start."""
+        self._spared = set(self._others().values()) - {1}
+
+    def left_running(self) -> bool:
+        """Whether a command has left a process that is not spared."""
+        return any(session != 1 for session in self._others().values())
+
+    def _others(self) -> dict[int, int]:
+        """The session of each live process that is not spared, by its id."""
+        script = "for p in /proc/[0-9]*; do s=; read -r -d '' s <$p/stat; printf '%s\\0' \"$s\"; done"
+        return unspared(self.ask(script).split("\0"), self._spared)
 
     def is_busy(self) -> bool:
         """Whether a process is still there after a moment's grace."""
@@ -130,7 +218,7 @@ class Shell:
 class Process:
     """A command. It has ended when its shell has, whatever it left in the background."""
 
-    def __init__(self, shell: Shell, pipes: list[int], feed: FileIO | None, out: Sink, err: Sink) -> None:
+    def __init__(self, shell: Shell, pipes: list[int], feed: FileIO | None, out: Callable[[bytes], object], err: Sink) -> None:
         self.ended = threading.Event()
         self.exit_code: int | None = None  # stays None if the process that waited for it was killed
         self.error: Exception | None = None  # what `out` or `err` raised; its later output is dropped
@@ -175,7 +263,7 @@ class Process:
             # Background processes keep printing after the end, and would die of a closed pipe.
             if data and not self.ended.is_set() and not self.error:
                 try:
-                    self._sinks[pipe](data.replace(JVM_NOTICE, b""))
+                    self._sinks[pipe](data)
                 except Exception as error:  # this thread must live to see the command end
                     self.error = error
         elif data:

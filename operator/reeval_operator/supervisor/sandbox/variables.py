@@ -11,11 +11,9 @@ if TYPE_CHECKING:
 
 _HOME, _PORT = pod_layout.HOME, pod_layout.LOCAL_PROXY_PORT
 
-# These say where the sandbox's own things are, so an image's values could not work.
-_FIXED = {
-    "HOME": _HOME,
-    "USER": "reeval",
-    "TMPDIR": pod_layout.TMP,
+# These say where the sandbox's own things are, so an image's values could not work. With `root`, the first could.
+_ACCOUNT = {"HOME": _HOME, "USER": "reeval", "TMPDIR": pod_layout.TMP}
+_PROXY = {
     **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), f"http://127.0.0.1:{_PORT}"),
     **dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1"),
 }
@@ -24,9 +22,11 @@ _DEFAULTS = {
     "LANG": "C.UTF-8",
     "EMAIL": "reeval@sandbox.invalid",  # git's last resort, so any configured author comes first
     "NODE_USE_ENV_PROXY": "1",
-    # The image is read-only, so installs go to the home directory.
-    "NPM_CONFIG_PREFIX": f"{_HOME}/.local",
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
+}
+# Where the image is read-only, installs go to the home directory.
+_FOLDERS = {
+    "NPM_CONFIG_PREFIX": f"{_HOME}/.local",
     "CARGO_HOME": f"{_HOME}/.cargo",
     "GOPATH": f"{_HOME}/go",
 }
@@ -40,7 +40,7 @@ _OPTIONS = {
     "NODE_OPTIONS": f"--require={pod_layout.CONTROL}/quiet.cjs",
 }
 CA_FILES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
-FROM_IMAGE = (*_DEFAULTS, *(name for name, _ in _INSTALLS.values()), *_OPTIONS, "npm_config_prefix", "GIT_CONFIG_COUNT")
+FROM_IMAGE = (*_DEFAULTS, *_FOLDERS, *(name for name, _ in _INSTALLS.values()), *_OPTIONS, "npm_config_prefix", "GIT_CONFIG_COUNT")
 
 # The official images name these folders, and leave no packages in them. Being read-only, they then serve nothing.
 STOCK_FOLDERS = {"GOPATH": "/go", "CARGO_HOME": "/usr/local/cargo"}
@@ -56,14 +56,15 @@ process.emit = function (name, warning) {
 JVM_NOTICE = f"Picked up JAVA_TOOL_OPTIONS: {_OPTIONS['JAVA_TOOL_OPTIONS']}\n".encode()
 
 
-def settle(image: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
+def settle(image: Mapping[str, str], own: Mapping[str, str], workspace: str, *, root: bool = False) -> dict[str, str]:
     """What to set over the image's variables. `image` has those of FROM_IMAGE that stand, and `own` is the user's."""
     theirs = {**image, **own}
-    found = _FIXED | {name: value for name, value in _DEFAULTS.items() if name not in theirs}
+    fixed, defaults = (_PROXY, _DEFAULTS) if root else (_ACCOUNT | _PROXY, _DEFAULTS | _FOLDERS)
+    found = fixed | {name: value for name, value in defaults.items() if name not in theirs}
     if "npm_config_prefix" in theirs:  # npm reads either spelling
         found.pop("NPM_CONFIG_PREFIX", None)
     for folder, (name, value) in _INSTALLS.items():
-        if folder in image and folder not in own and name not in theirs:
+        if folder in image and folder not in own and name not in theirs and not root:
             found[name] = value
     found |= own
     for name, ours in _OPTIONS.items():  # the last option wins: the user's over ours, and ours over the image's
@@ -74,5 +75,5 @@ def settle(image: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
     return found | {
         "GIT_CONFIG_COUNT": str(at + 1),
         f"GIT_CONFIG_KEY_{at}": "safe.directory",
-        f"GIT_CONFIG_VALUE_{at}": pod_layout.WORKSPACE,
+        f"GIT_CONFIG_VALUE_{at}": workspace,
     }

@@ -2,8 +2,9 @@ import os
 
 import pytest
 
+from reeval_operator import archive
 from reeval_operator.contracts import pod_layout
-from reeval_operator.supervisor.sandbox import files
+from reeval_operator.supervisor.sandbox.files import Files
 
 
 @pytest.fixture(autouse=True)
@@ -17,12 +18,18 @@ def root(tmp_path, monkeypatch):
     return tmp_path
 
 
-def write(path, **options):
-    files.write(files.locate(path), [b"ours"], **options)
+def files():
+    """The sandbox has the workspace at another path than the supervisor."""
+    return Files("/testbed")
+
+
+def write(path, executable=False, link=""):
+    kind = "link" if link else "executable" if executable else "file"
+    files()._write_entries(path, [archive.of_bytes(".", b"ours")._replace(kind=kind, target=link)])
 
 
 def read(path):
-    return files.read(files.locate(path), 100)
+    return files().read(path, 100)
 
 
 def test_files_go_to_the_workspace_or_home_with_their_mode(root):
@@ -72,3 +79,39 @@ def test_a_hard_link_is_not_written_through(root):
 def test_a_file_cannot_take_the_place_of_a_volume():
     with pytest.raises(IsADirectoryError):
         write(".")
+
+
+def test_absolute_paths_and_links_are_the_sandboxs(root):
+    write("src/a")
+    write("b", link="/testbed/src/../src/a")
+    write("c", link=f"{root}/workspace/src/a")
+    assert read("b") == read("/testbed/src/a") == b"ours"
+    with pytest.raises(PermissionError):
+        read("c")
+
+
+def test_removing_a_link_leaves_its_target(root):
+    write("a")
+    write("b", link="a")
+    assert files().is_link("b") and not files().is_link("a") and not files().is_link("none/b")
+    for path in ("b", "b", "a/b", "none/b"):
+        files().remove(path)
+    assert files().names(".") == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "found"),
+    [
+        (["a.png"], ["a.png"]),
+        (["*.png"], ["a.png", "out/a.png", "out/deep/b.png"]),
+        (["out/*.png"], ["out/a.png"]),
+        (["./out/", "!*.png"], ["out/c.txt"]),
+        (["out/**", "!out/deep"], ["out/a.png", "out/c.txt"]),
+        (["~/*.log", "/testbed/out/c.*"], ["/testbed/out/c.txt", "~/x.log"]),
+        (["none", "none/*", "a.png/*", "a.png/b"], []),
+    ],
+)
+def test_a_glob_gives_paths_as_the_user_spells_them(patterns, found):
+    for path in ("a.png", "out/a.png", "out/deep/b.png", "out/c.txt", "~/x.log"):
+        write(path)
+    assert files().glob(patterns) == found

@@ -1,0 +1,176 @@
+"""Stores what an attempt's steps did to its files, so that another pod can take up from there.
+
+The archive holds each file and folder whose ctime is past the mark. Its first member lists, for each folder in it, the
+names that stay: all others there were deleted or replaced.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+from collections import deque, namedtuple
+from typing import TYPE_CHECKING
+
+from reeval_operator.contracts import pod_layout
+from reeval_operator.errors import InfraError
+from reeval_operator.supervisor.sandbox import layers
+from reeval_operator.supervisor.sandbox.files import make_directory, remove_entry
+from reeval_operator.supervisor.sandbox.shell import ShellGone
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import FinalFiles
+    from reeval_operator.supervisor.operator_client import OperatorClient
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.sandbox.files import Files
+
+LARGEST = 1 << 30  # before compression
+MOST_FILES = 200_000
+_GLANCE = 2000  # how many entries `mark` looks at
+
+# `inodes` are those of the folders nearest the top, by path. `trouble` says why nothing can be stored.
+Mark = namedtuple("Mark", "time inodes trouble")
+
+
+class Tally:
+    """Counts what is to be stored, and raises OSError past the limits."""
+
+    def __init__(self) -> None:
+        self._size = self._count = 0
+
+    def add(self, size: int) -> None:
+        self._size, self._count = self._size + size, self._count + 1
+        if self._size > LARGEST or self._count > MOST_FILES:
+            raise OSError(f"the changes are over the limit of {LARGEST >> 20:,} MiB or {MOST_FILES:,} files")
+
+
+def mark(sandbox: Sandbox) -> Mark:
+    """Notes the moment from which changes count."""
+    trouble = ""
+    if sandbox.root:
+        from reeval_operator.supervisor.sandbox import image_changes
+
+        try:
+            image_changes.survey(sandbox.checks, sandbox.files)
+        except OSError as error:
+            trouble = f"the image's files could not be listed: {error}"
+    inodes = _glance(list(sandbox.files.volumes.values()))
+    with open(_listing(), "w") as file:  # a file's clock is coarser than the system's
+        return Mark(os.fstat(file.fileno()).st_ctime_ns, inodes, trouble)
+
+
+def store(link: OperatorClient, sandbox: Sandbox, since: Mark) -> FinalFiles:
+    """Stores all of the changes, or none and says why."""
+    try:
+        if not (path := _pack(sandbox, since)):
+            return {}
+        blob = link.upload(path)
+        os.unlink(path)
+    except ShellGone as error:
+        return {"missing": f"the {error} container ended"}
+    except (OSError, InfraError) as error:
+        return {"missing": sandbox.safe(str(error).strip())[:500]}
+    return {"blob": blob}
+
+
+def restore(link: OperatorClient, sandbox: Sandbox, blob: str) -> None:
+    """Makes the stored changes in a sandbox that was prepared as the first was."""
+    path = link.download(blob)
+    layers.extract(path, "/", "--occurrence", _listing()[1:])
+    try:
+        with open(_listing()) as file:
+            staying: dict[str, list[str]] = json.load(file)
+        for folder in sorted(staying):  # a folder comes before those in it, so no path leads through a link
+            make_directory(folder)
+            if folder not in sandbox.files.volumes.values():
+                os.chmod(folder, 0o700)  # tar sets its mode last
+            for name in set(os.listdir(folder)).difference(staying[folder]):
+                remove_entry(f"{folder}/{name}")
+        layers.extract(path, "/", *layers.owners(sandbox))
+        layers.apply_image_changes(sandbox)
+    except OSError as error:
+        raise InfraError("UnpackFailed", f"could not restore the attempt's files: {error}") from None
+    os.unlink(path)
+
+
+def _listing() -> str:
+    return f"{pod_layout.SCRATCH}/staying.json"
+
+
+def _pack(sandbox: Sandbox, since: Mark) -> str | None:
+    if since.trouble:
+        raise OSError(since.trouble)
+    if sandbox.agent.left_running():
+        raise OSError("the last turn left a process running, which cannot be stored")
+    tally = Tally()
+    members, staying = _changes(sandbox.files, since, tally)
+    if sandbox.root:
+        from reeval_operator.supervisor.sandbox import image_changes
+
+        members += [folder for folder in staying if folder == pod_layout.WORKSPACE]
+        members += image_changes.pack(sandbox.checks, sandbox.files, tally.add)
+    if not members and not staying:
+        return None
+    with open(_listing(), "w") as file:
+        file.write(json.dumps(staying))
+    path = layers.pack("/", [member[1:] for member in (_listing(), *members)], "--no-recursion")
+    if sandbox.has_secrets:
+        from reeval_operator.supervisor.sandbox import leaks
+
+        if holder := leaks.find(path, sandbox.mask):
+            raise OSError(f"{_as_seen(holder, sandbox.files)} holds a secret")
+    return path
+
+
+def _as_seen(path: str, files: Files) -> str:
+    inside = path.startswith(f"{pod_layout.WORKSPACE}/")
+    return files.workspace + path.removeprefix(pod_layout.WORKSPACE) if inside else path
+
+
+def _glance(tops: list[str]) -> dict[str, int]:
+    """Moving a folder leaves the ctimes in it as they were. Its inode shows that it has not moved."""
+    inodes: dict[str, int] = {}
+    pending, seen = deque(tops), 0
+    while pending and seen < _GLANCE:
+        try:
+            entries = list(os.scandir(pending.popleft()))
+        except OSError:
+            continue
+        folders = {entry.path: entry.inode() for entry in entries if entry.is_dir(follow_symlinks=False)}
+        inodes |= folders
+        pending += folders
+        seen += len(entries) + 10  # opening a folder costs about as much as ten entries
+    return inodes
+
+
+def _changes(files: Files, since: Mark, tally: Tally) -> tuple[list[str], dict[str, list[str]]]:
+    """The paths to pack, and the names that stay in each folder that changed."""
+    members: list[str] = []
+    staying: dict[str, list[str]] = {}
+    for there, top in files.volumes.items():
+        holds_home = f"{files.home}/".startswith(f"{there}/")
+        pending = [(top, os.lstat(top).st_ctime_ns >= since.time, False)]
+        while pending:
+            folder, touched, whole = pending.pop()
+            names, changed = [], []
+            for entry in os.scandir(folder):
+                if holds_home and files.is_harness_state(there + entry.path[len(top) :]):
+                    names.append(entry.name)
+                    continue
+                facts = entry.stat(follow_symlinks=False)
+                is_new = whole or facts.st_ctime_ns >= since.time
+                if stat.S_ISDIR(facts.st_mode):
+                    # One that may have been moved here is stored whole.
+                    moved = is_new and touched and since.inodes.get(entry.path) != entry.inode()
+                    pending.append((entry.path, is_new, whole or moved))
+                    names.append(entry.name)
+                elif is_new and not stat.S_ISSOCK(facts.st_mode):
+                    tally.add(facts.st_size)
+                    changed.append(entry.path)
+                else:
+                    names.append(entry.name)
+            if touched or changed:
+                tally.add(0)
+                staying[folder] = names
+                members += changed if folder == top else [folder, *changed]
+    return members, staying

@@ -1,0 +1,102 @@
+"""What a sandbox with `root` changed outside its workspace. Its shell lists, packs and unpacks the files."""
+
+from __future__ import annotations
+
+import os
+import stat
+import tarfile
+from typing import TYPE_CHECKING
+
+from reeval_operator.contracts import pod_layout
+from reeval_operator.supervisor.sandbox.root_files import listed, replace
+from reeval_operator.supervisor.sandbox.shell import BUSYBOX, quote
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from reeval_operator.supervisor.sandbox.files import Files
+    from reeval_operator.supervisor.sandbox.shell import Shell
+
+MOST_FILES = 2_000_000
+_END = b"//\n"  # no path holds two slashes in a row
+_MOUNTS = ("/proc", "/sys", "/dev", pod_layout.CONTROL)
+_KUBELETS = ("/etc/hosts", "/etc/hostname", "/etc/resolv.conf")  # each is a mount, which tar cannot replace
+
+
+def survey(shell: Shell, files: Files, name: str = "before") -> None:
+    """Notes every file's stat, for `pack` to compare with."""
+    pruned = " -o ".join(f"-path {quote(path)}" for path in (*_MOUNTS, files.workspace))
+    facts = f"{BUSYBOX} stat -c '%f|%s|%z|%n//'"
+    with open(_scratch(name), "wb") as file:
+        script = f"{BUSYBOX} find / -xdev -mindepth 1 \\( {pruned} \\) -prune -o -exec {facts} {{}} +"
+        shell.run(script, out=file.write)
+
+
+def pack(shell: Shell, files: Files, count: Callable[[int], None]) -> list[str]:
+    """Packs what differs from the survey into files in the scratch folder, and returns their paths.
+
+    `count` is given the size of each file before any is read. Raises OSError.
+    """
+    survey(shell, files, "after")
+    before = {hash(record) for record in _records("before")}
+    now: dict[int, bool] = {}  # whether each path is a folder, by its hash
+    changed: list[str] = []
+    for record in _records("after"):
+        mode, size, path = _read(record)
+        now[hash(path)] = stat.S_ISDIR(mode)
+        if hash(record) in before or stat.S_ISSOCK(mode) or files.is_harness_state(path):
+            continue
+        if path in _KUBELETS:
+            raise OSError(f"{path} was changed, which each pod is given anew")
+        count(size if stat.S_ISREG(mode) else 0)
+        changed.append(path)
+    earlier = map(_read, _records("before"))
+    removed = [path for mode, _, path in earlier if now.get(hash(path)) != stat.S_ISDIR(mode)]
+    if not changed and not removed:
+        return []
+    with open(_scratch("removed"), "wb") as file:
+        file.write(listed(removed))
+    with open(_scratch("batches.tar"), "wb") as file:
+        script = f"cd / && {BUSYBOX} xargs -0 -r {BUSYBOX} tar -c --no-recursion"
+        shell.run(script, listed(f".{path}" for path in changed), out=file.write)
+    _join(_scratch("batches.tar"), _scratch("changed.tar"))
+    return [_scratch("removed"), _scratch("changed.tar")]
+
+
+def apply(shell: Shell) -> None:
+    """Makes in the container the changes that an archive has left in the scratch folder, if it has left any."""
+    if os.path.exists(_scratch("changed.tar")):
+        with open(_scratch("removed"), "rb") as file:
+            replace(shell, file.read(), _scratch("changed.tar"))
+
+
+def _scratch(name: str) -> str:
+    return f"{pod_layout.SCRATCH}/image-{name}"
+
+
+def _records(name: str) -> Iterator[bytes]:
+    rest, seen = b"", 0
+    with open(_scratch(name), "rb") as file:
+        while chunk := file.read(1 << 20):
+            *records, rest = (rest + chunk).split(_END)
+            if (seen := seen + len(records)) > MOST_FILES:
+                raise OSError(f"the image holds over {MOST_FILES:,} files")
+            yield from records
+
+
+def _read(record: bytes) -> tuple[int, int, str]:
+    mode, size, _, path = record.split(b"|", 3)
+    return int(mode, 16), int(size), os.fsdecode(path)
+
+
+def _join(batches: str, joined: str) -> None:
+    """xargs runs tar several times for a long list, and busybox would unpack only the first archive."""
+    with tarfile.open(joined, "w", format=tarfile.GNU_FORMAT) as tar:
+        if os.path.getsize(batches):
+            try:
+                with tarfile.open(batches, "r:", ignore_zeros=True) as source:
+                    for member in source:
+                        tar.addfile(member, source.extractfile(member) if member.isreg() else None)
+            except tarfile.TarError as error:
+                raise OSError(f"the container's files could not be packed: {error}") from None
+    os.unlink(batches)
