@@ -52,7 +52,7 @@ def _copy_project(seed: Shell, workdir: str) -> None:
     source, target = quote(f"{workdir}/."), pod_layout.SEED_TARGET
     copy = f"{BUSYBOX} cp -an {source} {target}"
     # Without root the copies get our own uid, and cp says so of each. Only a folder that is not there is no fault.
-    said = seed.ask(f"{copy} 2>&1 | {BUSYBOX} grep -v \"can't preserve\" | {BUSYBOX} head -n3")
+    said = seed.ask(f'{copy} 2>&1 | {BUSYBOX} grep -v "can\'t preserve" | {BUSYBOX} head -n3')
     seed.close()
     if said and said != f"cp: can't stat '{workdir}/.': No such file or directory\n":
         advice = "; make it readable to all in the image, or set `sandbox.root`" if "Permission denied" in said else ""

@@ -76,11 +76,16 @@ class Setup:
     def _made(self) -> list[str]:
         """The paths that a snapshot holds."""
         if not self._sandbox.root:
-            return [f"{volume}/{name}" for volume in self._sandbox.files.volumes.values() for name in os.listdir(volume)]
+            return [
+                f"{volume}/{name}" for volume in self._sandbox.files.volumes.values() for name in os.listdir(volume)
+            ]
         from reeval_operator.supervisor.sandbox import image_changes
 
         try:
-            return [pod_layout.WORKSPACE, *image_changes.pack(self._sandbox.checks, self._sandbox.files, lambda _: None)]
+            return [
+                pod_layout.WORKSPACE,
+                *image_changes.pack(self._sandbox.checks, self._sandbox.files, lambda _: None),
+            ]
         except OSError as error:
             raise InfraError("PackFailed", f"could not archive what setup changed in the image: {error}") from None
 

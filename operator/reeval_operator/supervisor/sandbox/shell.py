@@ -139,9 +139,7 @@ class Shell:
 
         return users.find(wanted, *(self.ask(f"{BUSYBOX} cat /etc/{name}") for name in ("passwd", "group")))
 
-    def _spawn(
-        self, child: str, stdin: bytes | BinaryIO | None, out: Callable[[bytes], object], err: Sink
-    ) -> Process:
+    def _spawn(self, child: str, stdin: bytes | BinaryIO | None, out: Callable[[bytes], object], err: Sink) -> Process:
         name = f"pipes/{os.urandom(12).hex()}"
         feed = None
         if stdin is None:
@@ -218,7 +216,9 @@ class Shell:
 class Process:
     """A command. It has ended when its shell has, whatever it left in the background."""
 
-    def __init__(self, shell: Shell, pipes: list[int], feed: FileIO | None, out: Callable[[bytes], object], err: Sink) -> None:
+    def __init__(
+        self, shell: Shell, pipes: list[int], feed: FileIO | None, out: Callable[[bytes], object], err: Sink
+    ) -> None:
         self.ended = threading.Event()
         self.exit_code: int | None = None  # stays None if the process that waited for it was killed
         self.error: Exception | None = None  # what `out` or `err` raised; its later output is dropped

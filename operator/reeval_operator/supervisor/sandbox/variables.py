@@ -40,7 +40,14 @@ _OPTIONS = {
     "NODE_OPTIONS": f"--require={pod_layout.CONTROL}/quiet.cjs",
 }
 CA_FILES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO")
-FROM_IMAGE = (*_DEFAULTS, *_FOLDERS, *(name for name, _ in _INSTALLS.values()), *_OPTIONS, "npm_config_prefix", "GIT_CONFIG_COUNT")
+FROM_IMAGE = (
+    *_DEFAULTS,
+    *_FOLDERS,
+    *(name for name, _ in _INSTALLS.values()),
+    *_OPTIONS,
+    "npm_config_prefix",
+    "GIT_CONFIG_COUNT",
+)
 
 # The official images name these folders, and leave no packages in them. Being read-only, they then serve nothing.
 STOCK_FOLDERS = {"GOPATH": "/go", "CARGO_HOME": "/usr/local/cargo"}

@@ -46,7 +46,7 @@ def test_an_official_images_folder_stands_once_it_holds_packages(printed, tmp_pa
 
 
 def test_lists_of_options_are_joined():
-    found = variables.settle({"JAVA_TOOL_OPTIONS": "-Xmx1g"}, {"NODE_OPTIONS": "--trace-uncaught"})
+    found = variables.settle({"JAVA_TOOL_OPTIONS": "-Xmx1g"}, {"NODE_OPTIONS": "--trace-uncaught"}, "/workspace")
     assert found["JAVA_TOOL_OPTIONS"].startswith("-Xmx1g -Dhttp.proxyHost=127.0.0.1 ")
     assert found["NODE_OPTIONS"].endswith("quiet.cjs --trace-uncaught")
 
