@@ -51,9 +51,11 @@ class _Tunnel:
 class Proxy:
     def __init__(self, network: Network, clock: Clock, on_fault: Callable[[InfraError], None]) -> None:
         self.asked: set[str] = set()  # since it was last cleared
+        self.answers: list[tuple[str, bool]] = []  # each request's host, and whether the gateway let it through
         self.overflowed = False
         self._network, self._clock, self._on_fault = network, clock, on_fault
         self._phase: Literal["setup", "steps"] = "setup"
+        self._token = network["setupToken"]
         self._hosts: dict[tuple[str, str, bool], Host] = {}
         self._tunnels: set[_Tunnel] = set()
         self._room = threading.Semaphore(MOST_TUNNELS)
@@ -67,9 +69,19 @@ class Proxy:
         return list(self._hosts.values())
 
     def begin_steps(self) -> None:
-        """Cuts what setup left open, as its policy may have been wider."""
         self._phase = "steps"
-        if self._network["setupToken"] != self._network["stepsToken"]:
+        self.begin_turn()
+
+    def begin_turn(self) -> None:
+        self._use(self._network["stepsToken"])
+
+    def begin_checks(self) -> None:
+        self._use(self._network.get("checksToken", self._network["stepsToken"]))
+
+    def _use(self, token: str) -> None:
+        """Cuts what is open under another policy, which may have been wider."""
+        if token != self._token:
+            self._token = token
             for tunnel in list(self._tunnels):
                 tunnel.cut()
 
@@ -89,20 +101,22 @@ class Proxy:
         from reeval_operator.network.hosts import target_of
 
         self._tunnels.add(tunnel := _Tunnel(client))
-        phase = self._phase
+        phase, token = self._phase, self._token
         try:
             with client, suppress(OSError, ValueError):
                 line, _, rest = _read_head(client).partition(b"\r\n")
                 host = target_of(line).host
                 self._note_asked(host)
-                token = self._network["setupToken" if phase == "setup" else "stepsToken"]
                 with self._gateway() as gateway:
                     tunnel.ends.append(gateway)
                     gateway.sendall(b"%s\r\nProxy-Authorization: Bearer %s\r\n%s" % (line, token.encode(), rest))
                     sender = threading.Thread(target=tunnel.send, args=(client, gateway), daemon=True)
                     sender.start()
                     answer = _read_head(gateway)
-                    self._record(host, phase, answer[9:12] == b"403" and _REFUSED in answer.partition(b"\r\n\r\n")[0])
+                    refused = _REFUSED in answer.partition(b"\r\n\r\n")[0]
+                    if len(self.answers) < MOST_HOSTS:
+                        self.answers.append((host, not refused))
+                    self._record(host, phase, refused and answer[9:12] == b"403")
                     client.sendall(answer)
                     tunnel.pipe(gateway, client)
                     _shut(client, socket.SHUT_RDWR)
