@@ -1815,6 +1815,7 @@ spec:
                       enum: [pass, score, tokens, cost, time]
                       type: string
                     margin: {description: The largest difference that does not matter., type: number}
+                    testedRuns: {description: 'The `runs` that a compare''s test was made for, which `reeval more` goes on from. Without it, it cannot.', type: integer}
                     toTell:
                       properties:
                         runs: {description: The ceiling to give to `reeval more --runs`., type: integer}
@@ -2098,6 +2099,19 @@ spec:
                     description: Tokens of agents and judges, in replaced tries too.
                   usd: {description: Their cost; absent when a model has no known price., type: number}
                   estimated: {description: 'Some of the tokens are estimates, as an answer was cut.', type: boolean}
+                  spent:
+                    properties:
+                      tokens:
+                        properties:
+                          input: {description: 'Input tokens, without cache reads and writes.', type: integer}
+                          output: {description: 'Output tokens, with reasoning.', type: integer}
+                          cacheRead: {description: Input tokens read from the provider's cache., type: integer}
+                          cacheWrite: {description: Input tokens written to the provider's cache., type: integer}
+                        type: object
+                        description: Tokens of agents and judges.
+                      usd: {description: Their cost; absent when a model has no known price., type: number}
+                    type: object
+                    description: In a run that took attempts over from another, what it spent itself.
                   cacheHits: {description: Git trees and harnesses that the cache already held., type: integer}
                   cacheMisses: {description: Those that had to be fetched., type: integer}
                 type: object

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-from reeval_operator.contracts.attempt import Outcome, Phase, Summary
+from reeval_operator.contracts.attempt import Outcome, Phase, SetupRun, Summary
 
 VERSION = 1
 SUSPENDED = "the run is suspended; set spec.suspend to false"  # the message of a run that waits for that
@@ -265,12 +265,21 @@ class EvalVerdict(TypedDict):
     """What a compare tests; absent for passes."""
     margin: NotRequired[float]
     """The largest difference that does not matter."""
+    testedRuns: NotRequired[int]
+    """The `runs` that a compare's test was made for, which `reeval more` goes on from. Without it, it cannot."""
     toTell: NotRequired[ToTell]
     """What would give an even chance to settle each `can't tell yet`, if the results so far held."""
     arms: list[Arm]
     """One for each cell."""
     failures: list[Failure]
     """Failed attempts and infra errors, those of gated arms first, each distinct message once."""
+
+
+class Spent(TypedDict):
+    tokens: Tokens
+    """Tokens of agents and judges."""
+    usd: NotRequired[float]
+    """Their cost; absent when a model has no known price."""
 
 
 class Metrics(TypedDict):
@@ -284,6 +293,8 @@ class Metrics(TypedDict):
     """Their cost; absent when a model has no known price."""
     estimated: NotRequired[bool]
     """Some of the tokens are estimates, as an answer was cut."""
+    spent: NotRequired[Spent]
+    """In a run that took attempts over from another, what it spent itself."""
     cacheHits: int
     """Git trees and harnesses that the cache already held."""
     cacheMisses: int
@@ -335,6 +346,8 @@ class Try(TypedDict):
     total: NotRequired[Usage]  # with the judge's
     estimated: NotRequired[bool]  # some of its tokens are estimates, as an answer was cut
     imageID: NotRequired[str]
+    rerun: NotRequired[list[int]]  # the places of the steps that it took again
+    resumed: NotRequired[bool]  # it took up an earlier try's work, so no agent ran
 
 
 class AttemptRecord(Summary):
@@ -349,6 +362,8 @@ class AttemptRecord(Summary):
     estimated: NotRequired[bool]  # some of its tokens are estimates, as an answer was cut
     imageID: NotRequired[str]
     setupBy: NotRequired[str]  # the try of the setup pod that worked for it
+    ranIn: NotRequired[str]  # the record in which its agent ran, if that is an earlier one
+    refills: NotRequired[int]  # `reeval more` ran it again after an infra error, in a run with this `testedRuns`
 
 
 class RunningAttempt(TypedDict):
@@ -359,6 +374,16 @@ class RunningAttempt(TypedDict):
     run: int
     phase: Phase
     seconds: float
+    setup: NotRequired[list[SetupRun]]
+
+
+class Preparing(TypedDict):
+    """A setup pod that runs now."""
+
+    id: str
+    what: str  # such as "setting up environment node-20"
+    seconds: float
+    setup: NotRequired[list[SetupRun]]
 
 
 class Fingerprint(TypedDict):
@@ -404,6 +429,7 @@ class Overview(TypedDict):
     outcome: NotRequired[RunOutcome]
     message: str
     verify: bool
+    retryOf: NotRequired[str]  # the record whose passes and fails this run kept
     regradeOf: NotRequired[str]  # the record whose agents' work this run graded again
     moreOf: NotRequired[str]  # the record whose attempts this run kept, and added to
     origin: NotRequired[Origin]
@@ -422,6 +448,7 @@ class Record(Overview):
     differences: NotRequired[dict[str, list[str]]]  # by variant's cell: what differs from its baseline, in sentences
     attempts: list[AttemptRecord]  # those that have ended, in plan order
     running: list[RunningAttempt]
+    preparing: NotRequired[list[Preparing]]
 
 
 def record_id(metadata: Mapping[str, str]) -> str:
