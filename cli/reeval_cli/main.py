@@ -8,7 +8,21 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from reeval_cli.commands import cancel, cluster, compare, demo, doctor, export, history, init, logs, query, run, show
+from reeval_cli.commands import (
+    cancel,
+    cluster,
+    compare,
+    demo,
+    doctor,
+    export,
+    history,
+    import_,
+    init,
+    logs,
+    query,
+    run,
+    show,
+)
 from reeval_cli.options import exit_code
 from reeval_operator import __version__
 from reeval_operator.errors import InfraError, Invalid
@@ -20,11 +34,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for command in (
-    *(init.init, run.run, run.verify, run.retry, cancel.cancel),
+    *(init.init, import_.import_, run.run, run.verify, run.retry, cancel.cancel),
     *(show.show, logs.logs, compare.compare, history.history, query.query, export.export),
     *(doctor.doctor, demo.demo),
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(cluster.app, name="cluster")
 
 

@@ -28,6 +28,15 @@ Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id, and 
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save the run there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show each phase, setup step and failure.")]
+Profile = Annotated[
+    str | None, typer.Option("--profile", metavar="NAME", envvar="REEVAL_PROFILE", help="One of the run's `profiles`.")
+]
+Registry = Annotated[
+    str | None,
+    typer.Option(
+        "--registry", metavar="REPOSITORY", envvar="REEVAL_REGISTRY", help="Push the images that are built there."
+    ),
+]
 
 Agents = Annotated[
     list[str] | None,

@@ -5,34 +5,53 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from reeval_cli.options import Context, Manifests, Namespace
+from reeval_cli.options import (
+    Against,
+    Agents,
+    Concurrency,
+    Context,
+    Detach,
+    Discovery,
+    DryRun,
+    Json,
+    JudgeModel,
+    Namespace,
+    Output,
+    Paths,
+    Profile,
+    Registry,
+    Runs,
+    SkipRefused,
+    Verbose,
+)
 from reeval_operator.errors import Invalid
 
 if TYPE_CHECKING:
+    from reeval_cli.importers.gathering import Flags
     from reeval_cli.launch.session import Session
     from reeval_cli.manifests.choices import Choices
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the files and print the plan. Needs no cluster or key.")]
 Evals = Annotated[
     list[str] | None,
     typer.Option("--eval", metavar="TEXT", help="Only evals whose name holds or matches this. May be repeated."),
 ]
 Cases = Annotated[list[str] | None, typer.Option("--case", metavar="TEXT", help="Cases, likewise.")]
 Harnesses = Annotated[list[str] | None, typer.Option("--harness", metavar="TEXT", help="Harnesses, likewise.")]
-Runs = Annotated[int | None, typer.Option(min=1, max=10_000, metavar="N", help="Attempts per cell and case.")]
-Concurrency = Annotated[int | None, typer.Option(min=1, max=5000, metavar="N", help="The most attempts at once.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id, and leave it going.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save the run there.")]
-Json = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show each phase, setup step and failure.")]
 
 
 def run(
-    paths: Manifests = None,
+    paths: Paths = None,
     dry_run: DryRun = False,
     evals: Evals = None,
     cases: Cases = None,
     harnesses: Harnesses = None,
+    agents: Agents = None,
+    judge: JudgeModel = None,
+    against: Against = None,
+    discovery: Discovery = None,
+    skip_refused: SkipRefused = False,
+    profile: Profile = None,
+    registry: Registry = None,
     runs: Runs = None,
     concurrency: Concurrency = None,
     detach: Detach = False,
@@ -46,19 +65,24 @@ def run(
 
     Exits 0 on a pass, 1 on a failure, 2 on invalid input and 3 on an infra error. Ctrl-C cancels the run.
     """
+    from reeval_cli.importers.gathering import Flags
     from reeval_cli.manifests.choices import Choices
 
-    choices = Choices(evals or (), cases or (), harnesses or (), runs, concurrency)
+    flags = Flags("run", agents or (), judge, against, discovery, skip_refused)
+    choices = Choices(evals or (), cases or (), harnesses or (), runs, concurrency, profile=profile, registry=registry)
     if dry_run:
-        _preview(paths, choices, as_json)
-    _send(paths, choices, _session(namespace, context, detach, output, as_json, verbose))
+        _preview(paths, flags, choices, as_json)
+    _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose))
 
 
 def verify(
-    paths: Manifests = None,
+    paths: Paths = None,
     dry_run: DryRun = False,
     evals: Evals = None,
     cases: Cases = None,
+    skip_refused: SkipRefused = False,
+    profile: Profile = None,
+    registry: Registry = None,
     concurrency: Concurrency = None,
     detach: Detach = False,
     output: Output = None,
@@ -72,12 +96,16 @@ def verify(
     Each solution must pass, and an agent that does nothing must fail. Checks on the agent's behaviour are left out.
     It needs no harness or key.
     """
+    from reeval_cli.importers.gathering import Flags
     from reeval_cli.manifests.choices import Choices
 
-    choices = Choices(evals or (), cases or (), concurrency=concurrency, verify=True)
+    flags = Flags("verify", skip_refused=skip_refused)
+    choices = Choices(
+        evals or (), cases or (), concurrency=concurrency, verify=True, profile=profile, registry=registry
+    )
     if dry_run:
-        _preview(paths, choices, as_json)
-    _send(paths, choices, _session(namespace, context, detach, output, as_json, verbose))
+        _preview(paths, flags, choices, as_json)
+    _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose))
 
 
 def retry(
@@ -95,7 +123,7 @@ def retry(
     from reeval_cli.records.source import cluster_run
     from reeval_cli.remote import connect, references
 
-    session = _session(namespace, context, detach, output, as_json, verbose)
+    session = open_session(namespace, context, detach, output, as_json, verbose)
     remote = connect(namespace, context)
     earlier = cluster_run(remote, remote.find(run), namespace, context).record()
     if "outcome" not in earlier:
@@ -108,7 +136,7 @@ def retry(
     raise typer.Exit(session.start(remote, new_run({"name": references.stem(earlier["name"])}, spec), {}))
 
 
-def _session(
+def open_session(
     namespace: str | None, context: str | None, detach: bool, output: Path | None, as_json: bool, verbose: bool
 ) -> "Session":
     from reeval_cli.launch.session import Session
@@ -118,26 +146,26 @@ def _session(
     return Session(namespace, context, detach, output, as_json, verbose)
 
 
-def _preview(paths: list[Path] | None, choices: "Choices", as_json: bool) -> NoReturn:
+def _preview(paths: list[Path] | None, flags: "Flags", choices: "Choices", as_json: bool) -> NoReturn:
+    from reeval_cli.importers.gathering import drafted
     from reeval_cli.manifests import preview
-    from reeval_cli.manifests.draft import draft
     from reeval_cli.output import console
 
-    made = draft(paths or [], choices, needs_keys=False)
-    if as_json:
-        console.write_json(preview.as_json(made))
-    else:
-        console.emit(preview.as_lines(made))
+    with drafted(paths or [], flags, choices, needs_keys=False) as made:
+        if as_json:
+            console.write_json(preview.as_json(made))
+        else:
+            console.emit(preview.as_lines(made))
     for warning in preview.warnings(made):
         console.say(f"warning: {warning}")
     raise typer.Exit
 
 
-def _send(paths: list[Path] | None, choices: "Choices", session: "Session") -> NoReturn:
-    from reeval_cli.manifests.draft import draft
+def _send(paths: list[Path] | None, flags: "Flags", choices: "Choices", session: "Session") -> NoReturn:
+    from reeval_cli.importers.gathering import drafted
     from reeval_cli.output import console
 
-    made = draft(paths or [], choices, needs_keys=True)
-    for warning in made.warnings:
-        console.say(f"warning: {warning}")
-    raise typer.Exit(session.send(made))
+    with drafted(paths or [], flags, choices, needs_keys=True) as made:
+        for warning in made.warnings:
+            console.say(f"warning: {warning}")
+        raise typer.Exit(session.send(made))

@@ -3,19 +3,23 @@
 An importer is a module with `finds(path) -> bool` and `read(path, options) -> Imported`. It writes nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from reeval_cli.manifests.mistakes import Mistake, Place
 from reeval_operator.api.base import API_VERSION
+
+Command = Literal["run", "verify", "import", "regrade"]
 
 
 @dataclass(frozen=True)
 class Options:
     folder: Path  # where `Imported.files` will be written
-    run: Mapping[str, Any] = field(default_factory=dict)  # the spec of the user's EvalRun, with scalars as text
+    command: Command = "run"
+    cases: Sequence[str] = ()  # the filters of `--case`: a case that they leave out needs no refusal or note
+    run: Mapping[str, Any] = field(default_factory=dict)  # the EvalRun's spec so far, with scalars as text
     against: str | None = None  # the git ref of a skill's baseline
     discovery: bool | None = None  # None leaves it to the importer
 

@@ -1,0 +1,19 @@
+"""Imports the evals that an Agent Skill ships: `evals/evals.json` in its dialects, and trigger sets."""
+
+from pathlib import Path
+
+from reeval_cli.importers import Imported, Options
+from reeval_cli.importers.agent_skills import finding
+
+
+def finds(path: Path) -> bool:
+    return path.suffix.lower() == ".json" if path.is_file() else next(finding.holders(path), None) is not None
+
+
+def read(path: Path, options: Options) -> Imported:
+    from reeval_cli.importers.agent_skills import translating
+
+    suites, imported = finding.suites(path)
+    for suite in suites:
+        imported.add(translating.translate(suite, options))
+    return imported
