@@ -19,7 +19,12 @@ sandbox:
     limits: {memory: 4Gi}
   # The most that an attempt may write to each of its volumes.
   disk: 10Gi
+  # Lets an Environment set `sandbox.root`. Its namespace must then admit Pod Security `baseline`.
+  allowRoot: false
+  # false gives each attempt pod a user namespace, so that its root is not the node's. The nodes must support that.
+  hostUsers: true
 
+# The requests are also those of an attempt's other small containers. Raise them to a LimitRange's minimum.
 supervisorResources:
   requests: {cpu: 10m, memory: 48Mi}
   limits: {memory: 512Mi}

@@ -55,11 +55,13 @@ class Release:
         return self
 
     def install(self, **values):
-        """With the throwaway release's image and values, in a namespace that enforces `restricted`."""
-        self.make_namespace({"pod-security.kubernetes.io/enforce": "restricted"})
+        """With the throwaway release's values, in a namespace that enforces `restricted` unless it allows root."""
+        sandbox = {"allowRoot": False} | values.get("sandbox", {})
+        level = "baseline" if sandbox["allowRoot"] else "restricted"
+        self.make_namespace({"pod-security.kubernetes.io/enforce": level})
         given = json.loads(call("helm", "get", "values", "reeval", "-n", "default", "-o", "json").stdout)
         given |= json.loads(os.environ.get("REEVAL_TEST_VALUES", "{}"))
-        given |= values | {"sandbox": given["sandbox"] | values.get("sandbox", {})}
+        given |= values | {"sandbox": given["sandbox"] | sandbox}
         options = ("--install", "--reset-values", "--force-conflicts", "--skip-crds", "--wait", "--values=-")
         self.helm("upgrade", "reeval", ROOT / "charts/reeval", *options, stdin=json.dumps(given))
         return self

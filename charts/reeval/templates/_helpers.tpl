@@ -40,7 +40,8 @@ metadata:
 spec:
   enableServiceLinks: false
   imagePullSecrets: {{ toJson $values.imagePullSecrets }}
-  {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+  nodeSelector: {{ merge (dict) $own.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
+  {{- range $field := list "priorityClassName" "tolerations" "affinity" }}
   {{- with get $own $field }}
   {{ $field }}: {{ toJson . }}
   {{- end }}

@@ -19,6 +19,11 @@
 - {apiGroups: [""], resources: [configmaps], resourceNames: [reeval], verbs: [get]}
 {{- end }}
 
+{{- define "reeval.shellRules" -}}
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+{{- end }}
+
 {{- define "reeval.userHomeRules" -}}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 # A port-forward is a `get` over WebSockets, and a `create` over SPDY and in newer clusters.
@@ -56,4 +61,8 @@ metadata:
 {{- range include "reeval.namespaces" . | fromJsonArray }}
 {{- include "reeval.role" (list $ "reeval-operator" . "reeval.operatorRules" $operator) }}
 {{- include "reeval.role" (list $ "reeval-user" . "reeval.userRules" $.Values.users) }}
+{{- /* For `reeval shell`. In the release's own namespace it would open the operator's pod too. */}}
+{{- if ne . $home }}
+{{- include "reeval.role" (list $ "reeval-user-shell" . "reeval.shellRules" $.Values.users) }}
+{{- end }}
 {{- end }}

@@ -24,6 +24,13 @@ spec:
         {{- end }}
     {{- end }}
 ---
+# Give it no role: agents run under it. Some clouds hand a pod its account's role even when no token is mounted.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "reeval.metadata" (list $ "reeval-attempt" $namespace) | nindent 2 }}
+automountServiceAccountToken: false
+---
 # Tells the CLI where to find the operator.
 apiVersion: v1
 kind: ConfigMap

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from reeval_cli.cluster import bases, containerd, images, kind, namespaces, paths, prerequisites, release, uplink
 from reeval_cli.cluster.errors import ClusterError
-from reeval_cli.cluster.shell import run, say
+from reeval_cli.cluster.shell import say
 
 
 def up(with_uplink: bool = False) -> None:
@@ -58,7 +58,6 @@ def require_up() -> None:
 def start(docker: bool) -> None:
     paths.state().mkdir(mode=0o700)  # it holds the cluster's keys
     (kind if docker else namespaces).start()
-    run("kubectl", "label", "namespace/default", "pod-security.kubernetes.io/enforce=restricted")
     (paths.state() / "ready").touch()
 
 

@@ -14,15 +14,15 @@ def install(image: str) -> None:
     chart = paths.bundle() / "charts" / "reeval"
     if not (chart / "Chart.yaml").exists():
         raise ClusterError(f"the cluster is up, but there is no chart in {chart}. Reinstall reeval-operator.")
-    values = json.dumps(
-        {"image": image, "sandbox": {"image": paths.SANDBOX_IMAGE}, "privateNetworks": [f"{paths.TEST_ADDRESS}/32"]}
-    )
+    sandbox = {"image": paths.SANDBOX_IMAGE, "allowRoot": True}
+    values = json.dumps({"image": image, "sandbox": sandbox, "privateNetworks": [f"{paths.TEST_ADDRESS}/32"]})
     # Kept in the release itself, so that anyone else's upgrade or uninstall shows as a change.
     description = f"chart {images.digest(chart)} with {values}"
     current = json.loads(attempt("helm", "status", *RELEASE, "--output=json").stdout or "{}").get("info", {})
     if (current.get("status"), current.get("description")) == ("deployed", description):
         return
     say("Installing the release")
+    run("kubectl", "label", "--overwrite", "namespace/default", "pod-security.kubernetes.io/enforce=baseline")
     if current.get("status", "").startswith("pending"):  # an interrupted Helm leaves a record that blocks the next
         run(*KUBECTL, "delete", "secrets", f"--selector=owner=helm,name=reeval,status={current['status']}")
     run(*KUBECTL, "apply", "--server-side", "--force-conflicts", "--filename", chart / "crds")  # Helm upgrades none

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from reeval_operator.contracts import faults
+from reeval_operator.contracts import faults, pod_layout
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.controller.kube.client import Object
-from reeval_operator.controller.kube.pods import SANDBOXES
+from reeval_operator.controller.kube.pods import DISK, OWN_DISK_LIMIT, SANDBOXES, exceeds
 from reeval_operator.durations import spell
 
 _NO_SUCH_IMAGE = re.compile(r"not found|manifest unknown|access denied|unauthorized|forbidden|no match for", re.I)
@@ -85,7 +85,10 @@ def _disrupted(pod: Object) -> Trouble | None:
     status = pod.get("status", {})
     reason, said = status.get("reason", ""), status.get("message", "").strip()
     if reason == "Evicted" and _OWN_DISK.search(said):
-        return Trouble("DiskLimit", f"the sandbox hit its disk limit: {said}")
+        if "emptydir" in said.lower() or _has_our_disk_limit(pod):
+            return Trouble("DiskLimit", f"the sandbox hit its disk limit: {said}")
+        fix = f"set {DISK} in the requests and limits of sandbox.resources"
+        return Trouble("DiskTooSmall", f"the cluster gave the pod a disk limit of its own; {fix}: {said}")
     if reason == "DeadlineExceeded":
         return Trouble(reason, "the pod passed its deadline without a result")
     if status.get("phase") == "Failed" and reason:
@@ -94,6 +97,13 @@ def _disrupted(pod: Object) -> Trouble | None:
         why = disruption.get("message") or disruption.get("reason")
         return Trouble("PodLost", f"the pod was evicted: {why}")
     return LOST if "deletionTimestamp" in pod["metadata"] else None
+
+
+def _has_our_disk_limit(pod: Object) -> bool:
+    """Autopilot and LimitRanges set a limit where there is none, and Autopilot lowers one to the request."""
+    asked = pod["metadata"].get("annotations", {}).get(OWN_DISK_LIMIT)
+    agent = next(container for container in pod["spec"]["containers"] if container["name"] == "agent")
+    return bool(asked) and not exceeds(asked, agent["resources"].get("limits", {}).get(DISK, asked))
 
 
 def _broken(pod: Object, steps_began: bool) -> Trouble | None:
@@ -105,11 +115,11 @@ def _broken(pod: Object, steps_began: bool) -> Trouble | None:
             # The node says why only a moment after it has ended the containers.
             return Trouble("PodLost", "the pod was stopped before it had a result", REPORT_WAIT)
         return Trouble("SupervisorFailed", memory or f"the supervisor exited {ended['exitCode']}: {_words(ended)}")
-    for name in SANDBOXES:
+    for name in (*SANDBOXES, pod_layout.SEED):
         ended = _state(pod, name, "terminated")
         if ended.get("reason") in ("StartError", "ContainerCannotRun"):
             return Trouble("ImageUnusable", f"the sandbox image does not start; it needs /bin/sh: {_words(ended)}")
-        if ended:
+        if ended and (name != pod_layout.SEED or ended["exitCode"]):
             message = memory or f"the {name} container exited {ended['exitCode']} {_words(ended)}".strip()
             return Trouble("SandboxBroken", message, REPORT_WAIT)
     for name, container in _containers(pod).items():

@@ -12,6 +12,7 @@ from reeval_operator.contracts import pod_layout
 from reeval_operator.controller.kube import policies
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.settings import Settings
+from reeval_operator.errors import InfraError
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.specs import Job
 from reeval_operator.plan.work import ARCH_LABEL, secret_variables
@@ -19,11 +20,17 @@ from reeval_operator.plan.work import ARCH_LABEL, secret_variables
 TRY_LABEL = "reeval.dev/try"
 SELECTOR = f"{pod_layout.NAME_LABEL}=reeval,{pod_layout.COMPONENT_LABEL}=attempt"
 SANDBOXES = ("agent", "checks")
+SERVICE_ACCOUNT = "reeval-attempt"  # some clouds give a pod its account's role even when no token is mounted
+OWN_DISK_LIMIT = "reeval.dev/disk-limit"  # an annotation: the limit that we asked for, as a cluster may set another
+DISK = "ephemeral-storage"
 
 _ACCOUNT_FILES = ("passwd", "group")
 _VOLUMES = dict(zip(("workspace", "home", "tmp"), pod_layout.VOLUMES, strict=True))
 _SHM = {"name": "shm", "mountPath": "/dev/shm"}
 _RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+# The containers share a network, so NET_RAW or NET_ADMIN would let the sandbox read the supervisor's tokens.
+_FILE_POWERS = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"]
+_ROOT_POWERS = [*_FILE_POWERS, "KILL", "SETGID", "SETUID"]
 _SHELL = (
     f"until [ -p {pod_layout.CONTROL}/commands ]; do sleep 0.02; done 2>/dev/null; "
     f"exec {pod_layout.CONTROL}/busybox sh -s <{pod_layout.CONTROL}/commands >{pod_layout.CONTROL}/answers 2>/dev/null"
@@ -60,25 +67,39 @@ def pod_name(run: Object, key: str) -> str:
 
 
 def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, cluster: Cluster) -> Object:
-    """`run` is the EvalRun's metadata, and `key` names the try."""
+    """`run` is the EvalRun's metadata, and `key` names the try. Raises InfraError."""
     sandbox, extra, uid = job.prepared.sandbox, settings.attempt_pods, settings.sandbox.uid
+    if sandbox.root and not settings.sandbox.allow_root:
+        raise InfraError(
+            "RootNotAllowed",
+            f"the environment {job.prepared.environment.name} sets sandbox.root, which this release does not allow. "
+            "An admin can set the chart value sandbox.allowRoot=true, and label the namespace "
+            f"{run['namespace']} pod-security.kubernetes.io/enforce=baseline",
+        )
     sandboxes = SANDBOXES if job.separate_checks else SANDBOXES[:1]
+    if (sandbox.workdir or sandbox.root) and not job.snapshot and not _installs_harness(job):
+        sandboxes += (pod_layout.SEED,)
     metadata = owned_by(run, key)
     ours = {pod_layout.COMPONENT_LABEL: "attempt", TRY_LABEL: key, **policies.labels(job.prepared.egress)}
     metadata["labels"] = _OPT_OUT_LABELS | extra.labels | metadata["labels"] | ours
-    metadata["annotations"] = _OPT_OUT_ANNOTATIONS | extra.annotations
+    metadata["annotations"] = (
+        _OPT_OUT_ANNOTATIONS | extra.annotations | {OWN_DISK_LIMIT: _sizes(job, settings)["limits"].get(DISK, "")}
+    )
     # What one pod built, another can run only on the same kind of processor.
     built = job.snapshot or job.install or not isinstance(job.item, Attempt)
     sized = {"emptyDir": {"sizeLimit": settings.sandbox.disk}}
     spec: Object = {
         "restartPolicy": "Never",
         "hostname": "sandbox",
+        "serviceAccountName": SERVICE_ACCOUNT,
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "terminationGracePeriodSeconds": 1,
         "activeDeadlineSeconds": min(int(job.deadline), 2**31 - 1),
         "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
-        "nodeSelector": ({ARCH_LABEL: cluster.arch} if built else {}) | (sandbox.node_selector or {}),
+        "nodeSelector": {"kubernetes.io/os": "linux"}
+        | ({ARCH_LABEL: cluster.arch} if built else {})
+        | (sandbox.node_selector or {}),
         "tolerations": [toleration.to_json() for toleration in sandbox.tolerations],
         "imagePullSecrets": extra.image_pull_secrets + [secret.to_json() for secret in sandbox.image_pull_secrets],
         "runtimeClassName": sandbox.runtime_class_name,
@@ -91,11 +112,15 @@ def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, cl
         "volumes": [
             *({"name": name, **sized} for name in _VOLUMES),
             *({"name": name, "emptyDir": {}} for name in ("scratch", *sandboxes)),
-            _shared_memory(overlay(settings.sandbox.resources, sandbox.resources)["limits"].get("memory")),
+            _shared_memory(_sizes(job, settings)["limits"].get("memory")),
         ],
     }
     if job.prepared.egress.mode != "allow-all":  # a lookup then fails at once, rather than after its timeouts
         spec |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
+    if not settings.sandbox.host_users:
+        spec["hostUsers"] = False
+    if sandbox.root:  # without NET_BIND_SERVICE, root could not listen on port 80
+        spec["securityContext"]["sysctls"] = [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]
     if uid is not None:  # where the cluster assigns the uid, it adds the passwd entry too
         spec["securityContext"] |= {"runAsUser": uid, "runAsGroup": uid}
         metadata["annotations"] |= {f"reeval.dev/{name}": text for name, text in _accounts(uid).items()}
@@ -134,6 +159,8 @@ def _shared_memory(memory_limit: str | None) -> Object:
 def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, cluster: Cluster) -> Object:
     secrets = secret_variables(job.prepared, with_agent=isinstance(job.item, Attempt))
     mounts = _VOLUMES | {"scratch": pod_layout.SCRATCH} | {name: f"{pod_layout.CONTROLS}/{name}" for name in sandboxes}
+    # It reads and writes the workspace, whoever owns the files there.
+    powers = _RESTRICTED | _as_root(_FILE_POWERS) if job.prepared.sandbox.root else _RESTRICTED
     return {
         "name": "supervisor",
         "image": settings.image,
@@ -148,19 +175,20 @@ def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Sett
         ],
         "resources": settings.supervisor_resources.to_json(),
         "volumeMounts": [*({"name": name, "mountPath": path} for name, path in mounts.items()), _SHM],
-        "securityContext": _RESTRICTED | {"readOnlyRootFilesystem": True},
+        "securityContext": powers | {"readOnlyRootFilesystem": True},
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
 
 
 def _sandbox(name: str, job: Job, settings: Settings) -> Object:
-    resources = overlay(settings.sandbox.resources, job.prepared.sandbox.resources)
-    if name == "checks":  # it works while the agent rests, so the agent's requests cover both
+    root, resources = job.prepared.sandbox.root, _sizes(job, settings)
+    if name != "agent":  # it works while the agent rests, so it asks for as little as the supervisor
         limits = {kind: most for kind, most in resources["limits"].items() if kind in ("cpu", "memory")}
-        resources = {"requests": {"cpu": "1m", "memory": "1Mi"}, "limits": limits}
-    mounts: list[Object] = [{"name": volume, "mountPath": path} for volume, path in _VOLUMES.items()]
+        resources = overlay(Resources(requests=settings.supervisor_resources.requests), Resources(limits=limits))
+    places = {pod_layout.SEED_TARGET: "workspace"} if name == pod_layout.SEED else _places(job)
+    mounts: list[Object] = [{"name": volume, "mountPath": path} for path, volume in places.items()]
     mounts += [_SHM, {"name": name, "mountPath": pod_layout.CONTROL, "readOnly": True}]
-    if settings.sandbox.uid is not None:
+    if settings.sandbox.uid is not None and not root:
         mounts += [
             {"name": "accounts", "mountPath": f"/etc/{file}", "subPath": file, "readOnly": True}
             for file in _ACCOUNT_FILES
@@ -172,9 +200,37 @@ def _sandbox(name: str, job: Job, settings: Settings) -> Object:
         "workingDir": "/",
         "resources": resources,
         "volumeMounts": mounts,
-        "securityContext": _RESTRICTED | {"readOnlyRootFilesystem": True},
+        "securityContext": _as_root(_ROOT_POWERS) if root else _RESTRICTED | {"readOnlyRootFilesystem": True},
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
+
+
+def _as_root(powers: list[str]) -> Object:
+    return {"runAsNonRoot": False, "runAsUser": 0, "runAsGroup": 0, "capabilities": {"drop": ["ALL"], "add": powers}}
+
+
+def _installs_harness(job: Job) -> bool:
+    return not isinstance(job.item, Attempt) and job.item.publish == "harness"
+
+
+def _places(job: Job) -> dict[str, str]:
+    """The sandbox's volumes, by path. With `root`, the home directory and /tmp are the image's own."""
+    places = {path: volume for volume, path in _VOLUMES.items()}
+    if _installs_harness(job):
+        return places
+    del places[pod_layout.WORKSPACE]
+    sandbox = job.prepared.sandbox
+    return ({} if sandbox.root else places) | {sandbox.workdir or pod_layout.WORKSPACE: "workspace"}
+
+
+def _sizes(job: Job, settings: Settings) -> dict[str, dict[str, Any]]:
+    """The agent's resources. What root writes outside the workspace has no volume's limit, so it gets the pod's."""
+    default = settings.sandbox.resources
+    if job.prepared.sandbox.root:
+        disk = str(len(_VOLUMES) * int(parse_quantity(settings.sandbox.disk)))
+        requests, limits = {DISK: "1Gi"} | (default.requests or {}), {DISK: disk} | (default.limits or {})
+        default = Resources(**overlay(Resources(requests=requests), Resources(limits=limits)))
+    return overlay(default, job.prepared.sandbox.resources)
 
 
 def _service(service: Service, settings: Settings) -> Object:
@@ -211,7 +267,7 @@ def overlay(default: Resources, own: Resources | None) -> dict[str, dict[str, An
     own = own or Resources()
     requests, limits = (default.requests or {}) | (own.requests or {}), (default.limits or {}) | (own.limits or {})
     for kind in requests.keys() & limits.keys():
-        if _exceeds(requests[kind], limits[kind]):
+        if exceeds(requests[kind], limits[kind]):
             if kind not in (own.limits or {}):
                 limits[kind] = requests[kind]
             elif kind not in (own.requests or {}):
@@ -219,7 +275,7 @@ def overlay(default: Resources, own: Resources | None) -> dict[str, dict[str, An
     return {"requests": requests, "limits": limits}
 
 
-def _exceeds(one: str, other: str) -> bool:
+def exceeds(one: str, other: str) -> bool:
     try:
         return bool(parse_quantity(one) > parse_quantity(other))
     except ValueError:

@@ -9,13 +9,15 @@ from reeval_operator.contracts import faults
 from reeval_operator.controller.kube import pod_diagnosis, pods, policies
 from reeval_operator.controller.runs.schedule import Schedule
 from reeval_operator.controller.status import conditions, record_builder
-from reeval_operator.errors import Invalid
+from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.network import addresses
 from reeval_operator.plan import specs
 from reeval_operator.plan.work import Work
 from tests.support.plans import CLAUDE, KEY, SETTINGS, SIZES, STEPS, frozen, settings
 
 RUN = {"name": "run", "namespace": "team", "uid": "1f3c9a52-0", "creationTimestamp": "2027-01-01T00:00:00Z"}
+LINUX = {"kubernetes.io/os": "linux"}
+ROOT_ALLOWED = SETTINGS["sandbox"] | {"allowRoot": True}
 SERVICE = {"name": "db", "image": "db", "user": 999, "port": 1, "args": ["$(HOME)$$"]}
 
 
@@ -64,8 +66,10 @@ def test_chart_values_reach_the_pod_but_cannot_take_it_out_of_its_policy():
 
 
 def test_only_a_pod_that_runs_what_another_built_is_tied_to_an_architecture():
-    assert manifest()["spec"]["nodeSelector"] == {}
-    assert manifest(None, "blob", {"harnesses": [CLAUDE]})["spec"]["nodeSelector"] == {"kubernetes.io/arch": "arm64"}
+    assert manifest()["spec"]["nodeSelector"] == LINUX
+    assert manifest(None, "blob", {"harnesses": [CLAUDE]})["spec"]["nodeSelector"] == LINUX | {
+        "kubernetes.io/arch": "arm64"
+    }
 
 
 @pytest.mark.parametrize(
@@ -74,6 +78,41 @@ def test_only_a_pod_that_runs_what_another_built_is_tied_to_an_architecture():
 def test_a_default_gives_way(own, both):
     merged = pods.overlay(Resources.model_validate(SIZES), Resources.model_validate(own))
     assert (merged["requests"]["memory"], merged["limits"]["memory"]) == (both, both)
+
+
+def test_no_container_asks_for_less_than_the_chart_can_raise():
+    least = {"requests": {"cpu": "50m", "memory": "64Mi"}}
+    found = containers(manifest({"setup": ["make"], "sandbox": {"workdir": "/app"}}, supervisorResources=least))
+    assert [found[name]["resources"]["requests"] for name in ("supervisor", "checks", "seed")] == [
+        least["requests"]
+    ] * 3
+
+
+def test_root_is_refused_with_the_way_to_allow_it():
+    with pytest.raises(InfraError, match=r"sandbox\.allowRoot=true.*team .*enforce=baseline"):
+        manifest({"sandbox": {"root": True}})
+
+
+def test_root_has_no_power_over_the_network_and_services_stay_restricted():
+    pod = manifest({"sandbox": {"root": True}, "services": [SERVICE]}, sandbox=ROOT_ALLOWED | {"hostUsers": False})
+    powers = {name: one["securityContext"]["capabilities"] for name, one in containers(pod).items()}
+    assert all(one["drop"] == ["ALL"] for one in powers.values()) and "add" not in powers["service-db"]
+    granted = {power for one in powers.values() for power in one.get("add", [])}
+    assert granted == {"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "SETUID", "SETGID", "KILL"}
+    assert pod["spec"]["hostUsers"] is False and "shareProcessNamespace" not in pod["spec"]
+    assert containers(pod)["agent"]["resources"]["limits"]["ephemeral-storage"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "given", "reason"),
+    [(None, "1Gi", "DiskTooSmall"), ("8Gi", "1Gi", "DiskTooSmall"), ("1024Mi", "1Gi", "DiskLimit")],
+)
+def test_a_disk_limit_that_the_cluster_set_is_not_the_agents_fault(asked, given, reason):
+    pod = manifest({"sandbox": {"resources": {"limits": {"ephemeral-storage": asked}}}} if asked else {})
+    containers(pod)["agent"]["resources"]["limits"]["ephemeral-storage"] = given
+    said = f"Pod ephemeral local storage usage exceeds the total limit of containers {given}."
+    pod["status"] = {"phase": "Failed", "reason": "Evicted", "message": said}
+    assert pod_diagnosis.read(pod, steps_began=True, scheduling_patience=600).reason == reason
 
 
 def pod_with(container="agent", state=None, **status):
