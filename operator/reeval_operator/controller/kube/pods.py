@@ -76,7 +76,7 @@ def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, cl
             "An admin can set the chart value sandbox.allowRoot=true, and label the namespace "
             f"{run['namespace']} pod-security.kubernetes.io/enforce=baseline",
         )
-    sandboxes = SANDBOXES if job.separate_checks else SANDBOXES[:1]
+    sandboxes: tuple[str, ...] = SANDBOXES if job.separate_checks else SANDBOXES[:1]
     if (sandbox.workdir or sandbox.root) and not job.snapshot and not _installs_harness(job):
         sandboxes += (pod_layout.SEED,)
     metadata = owned_by(run, key)
