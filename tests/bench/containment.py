@@ -25,7 +25,7 @@ def bulky(_):
 def measure_memory(release, what, attempts, result):
     with scale.simulated_nodes(release) as operator:
         run = scale.start(release, STEPS | scale.cases(max(1, attempts // 10)), runs=min(10, attempts), concurrency=500)
-        asyncio.run(scale.play_supervisors(release, attempts, result, seconds=1))
+        asyncio.run(scale.play_supervisors(run, attempts, result, seconds=1))
         counts = run.wait().status["counts"]
         assert counts["passed"] + counts["failed"] == attempts, counts
         call(REEVAL, "show", run.id, "-n", release.namespace)

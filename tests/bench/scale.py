@@ -36,10 +36,12 @@ def node(number):
     }
 
 
-async def play_supervisors(release, attempts, result=lambda _: RESULT, seconds=ATTEMPT_SECONDS):
+async def play_supervisors(run, attempts, result=lambda _: RESULT, seconds=ATTEMPT_SECONDS):
     """Does what a supervisor would, for each pod that the scheduler binds."""
+    release = run.release
     operator = f"http://{faults.pods_of(release, 'operator')[0]['status']['podIP']}:{pod_layout.ATTEMPT_PORT}"
-    pods = f"/api/v1/namespaces/{release.namespace}/pods?watch=1&fieldSelector=spec.nodeName!=,spec.nodeName!=node1"
+    pods = f"/api/v1/namespaces/{release.namespace}/pods?watch=1&fieldSelector=spec.nodeName!="
+    pods += f"&labelSelector={pod_layout.RUN_LABEL}={run.uid}"
 
     async def supervise(http, pod):
         env = {variable["name"]: variable.get("value") for variable in pod["spec"]["containers"][0]["env"]}
@@ -89,7 +91,7 @@ def cases(count):
 def measure(release, operator, attempts):
     began, cpu = time.perf_counter(), cpu_seconds(operator)
     run = start(release, HELLO | cases(attempts // 10), runs=10, concurrency=WIDTH)
-    asyncio.run(play_supervisors(release, attempts))
+    asyncio.run(play_supervisors(run, attempts))
     status = run.wait().status
     took, cpu = time.perf_counter() - began, cpu_seconds(operator) - cpu
     assert status["counts"]["passed"] == attempts, status
