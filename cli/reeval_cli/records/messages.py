@@ -6,6 +6,8 @@ from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import AttemptRecord, Failure, Record
 from reeval_operator.errors import InfraError, Invalid
 
+MOST_RESTORED = 10  # of each eval's failures, as each takes a request
+
 
 def whole_attempt(attempt: AttemptRecord, evidence: Evidence | None) -> AttemptRecord:
     if not evidence or "message" not in evidence:
@@ -27,4 +29,7 @@ def whole_failures(record: Record, evidence_of: Callable[[str], Evidence | None]
             return failure
         return {**failure, "message": failure["message"].removesuffix(attempt["message"]) + message}
 
-    return {**record, "evals": [{**each, "failures": [*map(whole, each["failures"])]} for each in record["evals"]]}
+    def restored(failures: list[Failure]) -> list[Failure]:
+        return [*map(whole, failures[:MOST_RESTORED]), *failures[MOST_RESTORED:]]
+
+    return {**record, "evals": [{**each, "failures": restored(each["failures"])} for each in record["evals"]]}

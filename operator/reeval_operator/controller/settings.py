@@ -12,6 +12,7 @@ class PodValues(Values):
 
     labels: dict[str, str] = {}  # noqa: RUF012
     annotations: dict[str, str] = {}  # noqa: RUF012
+    must_not_reach: list[str] = []  # noqa: RUF012
     priority_class_name: str = ""
     image_pull_secrets: list[dict[str, str]] = []  # noqa: RUF012
 

@@ -10,13 +10,13 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
 from reeval_operator.contracts import faults
 from reeval_operator.contracts.attempt import ModelCall
-from reeval_operator.contracts.record import Overview, Record, Try, overview_of
+from reeval_operator.contracts.record import AttemptRecord, Overview, Record, Try, overview_of
 from reeval_operator.plan.frozen import Frozen
 from reeval_operator.store import files, shortening
 
@@ -29,6 +29,18 @@ log = logging.getLogger(__name__)
 
 class Damaged(Exception):
     """A stored file is there, but does not hold what it should."""
+
+
+class Whereabouts(NamedTuple):
+    """Where an attempt's evidence is."""
+
+    key: str  # of its last try
+    setup_by: str | None  # the try of the setup pod that worked for it
+    shortened: bool
+
+    @classmethod
+    def of(cls, attempt: AttemptRecord) -> "Whereabouts":
+        return cls(f"{attempt['id']}.{attempt['tries']}", attempt.get("setupBy"), attempt.get("shortened", False))
 
 
 class RunFolder:
@@ -108,8 +120,16 @@ class RunFolder:
     def save(self, record: Record) -> None:
         files.write(self.path / "record.json", files.json_pieces(record))
         files.write(self.path / "record.sum", self._sum_of_record(), durable=False)
+        files.write(self.path / "index.json", json.dumps(_index_of(record)).encode(), durable=False)
         files.write(self.path / "overview.json", json.dumps(overview_of(record)).encode())
         files.sync(self.path)
+
+    def index(self) -> dict[str, Whereabouts] | None:
+        """By attempt. It repeats a part of the record, so that reading one attempt's evidence need not parse that."""
+        with suppress(Damaged, TypeError):
+            if listed := self._parse("index.json", lambda text: _having(json.loads(text), [])):
+                return {attempt: Whereabouts(*fields) for attempt, fields in listed.items()}
+        return _index_of(record) if (record := self.record()) else None
 
     def record(self) -> Record | None:
         def parse(text: str) -> Any:
@@ -180,6 +200,10 @@ class Records:
                     shutil.rmtree(folder.path)
             except OSError as error:
                 log.warning("an old record could not be deleted: %s", error)
+
+
+def _index_of(record: Record) -> dict[str, Whereabouts]:
+    return {one["id"]: Whereabouts.of(one) for one in record["attempts"] if one["tries"] or "setupBy" in one}
 
 
 def _having(document: Any, keys: Iterable[str]) -> Any:

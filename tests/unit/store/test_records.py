@@ -105,6 +105,14 @@ def test_a_damaged_record_or_plan_is_named(records, damage, name, read):
         getattr(folder, read)()
 
 
+def test_a_damaged_index_is_worked_out_from_the_record(records, damage):
+    attempts = [{"id": "a", "tries": 2, "shortened": True}, {"id": "b", "tries": 0, "setupBy": "c.1"}]
+    (folder := created(records)).save(RECORD | {"attempts": attempts})
+    whole = folder.index()
+    damage(folder.path / "index.json")
+    assert folder.index() == whole == {"a": ("a.2", None, True), "b": ("b.0", "c.1", False)}
+
+
 def test_a_damaged_result_costs_only_its_own_try(records, damage):
     folder = created(records)
     for item in "ab":

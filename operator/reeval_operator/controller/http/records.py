@@ -11,14 +11,14 @@ from typing import TypeVar
 from aiohttp import web
 
 from reeval_operator import __version__
-from reeval_operator.contracts.record import AttemptRecord, Record, overview_of
+from reeval_operator.contracts.record import Record, overview_of
 from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.http import uploads
 from reeval_operator.controller.runs.live_transcript import NO_EVIDENCE
 from reeval_operator.controller.runs.run import Run
 from reeval_operator.controller.services import Services
 from reeval_operator.store import files
-from reeval_operator.store.records import Damaged, RunFolder
+from reeval_operator.store.records import Damaged, RunFolder, Whereabouts
 
 T = TypeVar("T")
 HEARTBEAT = 5.0
@@ -68,16 +68,17 @@ class RecordsApi:
     async def _read(self, request: web.Request, read: Callable[[RunFolder], T | None], what: str = "") -> T:
         folder = self._folder(request)
         try:
-            if found := await asyncio.to_thread(read, folder):
+            if (found := await asyncio.to_thread(read, folder)) is not None:
                 return found
         except Damaged as damaged:
             self._report(asyncio.get_running_loop(), folder, damaged)
             raise web.HTTPUnprocessableEntity(text=str(damaged)) from None
         raise web.HTTPNotFound(text=what or f"there is no record {folder.path.name}")
 
-    async def _record(self, request: web.Request) -> Record:
-        run = self._live(request)
-        return run.publisher.record if run else await self._read(request, RunFolder.record)
+    async def _index(self, request: web.Request) -> dict[str, Whereabouts]:
+        if run := self._live(request):
+            return {attempt["id"]: Whereabouts.of(attempt) for attempt in run.publisher.record["attempts"]}
+        return await self._read(request, RunFolder.index)
 
     async def _health(self, _: web.Request) -> web.Response:
         disk = shutil.disk_usage(self._volume.root)
@@ -159,9 +160,10 @@ class RecordsApi:
         if run and run.live:
             if so_far := run.live.evidence_so_far(wanted):
                 return web.json_response(body=so_far)
-            attempt = run.live.tries.results.ended.get(wanted)
+            ended = run.live.tries.results.ended.get(wanted)
+            attempt = Whereabouts.of(ended) if ended else None
         else:
-            attempt = next((one for one in (await self._record(request))["attempts"] if one["id"] == wanted), None)
+            attempt = (await self._index(request)).get(wanted)
 
         def read(folder: RunFolder) -> bytes | None:
             return b"".join(files.json_pieces(found)) if attempt and (found := _evidence_of(folder, attempt)) else None
@@ -169,18 +171,18 @@ class RecordsApi:
         return web.json_response(body=await self._read(request, read, "that attempt has no evidence"))
 
     async def _all_evidence(self, request: web.Request) -> web.StreamResponse:
-        folder, attempts = self._folder(request), (await self._record(request))["attempts"]
+        folder, attempts = self._folder(request), await self._index(request)
         loop = asyncio.get_running_loop()
 
         def lines() -> Iterator[bytes]:
-            for attempt in attempts:
+            for name, attempt in attempts.items():
                 try:
                     evidence = _evidence_of(folder, attempt)
                 except Damaged as damaged:
                     self._report(loop, folder, damaged)
                     evidence = NO_EVIDENCE | {"transcript": [{"type": "error", "text": str(damaged)}]}
                 if evidence:
-                    yield from chain([b'["%s",' % attempt["id"].encode()], files.json_pieces(evidence), [b"]\n"])
+                    yield from chain([b'["%s",' % name.encode()], files.json_pieces(evidence), [b"]\n"])
 
         return await _stream(request, lines())
 
@@ -193,13 +195,12 @@ class RecordsApi:
         return web.Response()
 
 
-def _evidence_of(folder: RunFolder, attempt: AttemptRecord) -> Mapping[str, object] | None:
+def _evidence_of(folder: RunFolder, attempt: Whereabouts) -> Mapping[str, object] | None:
     """With the log of the setup pod that worked for it, and the whole of any message that the record shortened."""
-    key = f"{attempt['id']}.{attempt['tries']}"
-    own, setup = folder.evidence(key), folder.evidence(attempt["setupBy"]) if "setupBy" in attempt else None
+    own, setup = folder.evidence(attempt.key), folder.evidence(attempt.setup_by) if attempt.setup_by else None
     if own and setup:
         own |= {"setupLog": setup["setupLog"], "hosts": setup["hosts"] + own["hosts"]}
-    if own and attempt.get("shortened") and (whole := folder.result(key)):
+    if own and attempt.shortened and (whole := folder.result(attempt.key)):
         own |= {"message": whole["summary"]["message"], "checks": whole["summary"].get("checks", [])}
     return own or setup
 
