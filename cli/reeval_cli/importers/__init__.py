@@ -1,6 +1,6 @@
 """Turns evals in other formats into ordinary manifests. The operator knows nothing of these formats.
 
-An importer is a module with `finds(path) -> bool` and `read(path, options) -> Imported`. It writes nothing.
+An importer is a module with `finds(path) -> bool` and `read_all(paths, options) -> Imported`. It writes nothing.
 """
 
 from collections.abc import Mapping, Sequence

@@ -77,9 +77,9 @@ def gather(paths: Sequence[Path], flags: Flags, folder: Path, cases: Sequence[st
     spec = (run.data.get("spec", {}) if run else {}) | models.fields(flags.agents, flags.judge)
     options = Options(folder, flags.command, cases, spec, flags.against, flags.discovery)
     imported = Imported()
-    for path, names in found.items():
-        for name in names:
-            imported.add(_importer(name).read(path, options))
+    for name in IMPORTERS:
+        if its_paths := [path for path, names in found.items() if name in names]:
+            imported.add(_importer(name).read_all(its_paths, options))
     _refuse(imported, flags)
     if flags.command == "run" and not spec.get("harnesses"):
         raise Invalid("name the agent to run, as in --agent claude-code:MODEL, or add an EvalRun that has `harnesses`")

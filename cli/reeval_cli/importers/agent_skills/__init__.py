@@ -1,5 +1,6 @@
 """Imports the evals that an Agent Skill ships: `evals/evals.json` in its dialects, and trigger sets."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from reeval_cli.importers import Imported, Options
@@ -10,10 +11,10 @@ def finds(path: Path) -> bool:
     return path.suffix.lower() == ".json" if path.is_file() else next(finding.holders(path), None) is not None
 
 
-def read(path: Path, options: Options) -> Imported:
+def read_all(paths: Sequence[Path], options: Options) -> Imported:
     from reeval_cli.importers.agent_skills import translating
 
-    suites, imported = finding.suites(path)
+    suites, imported = finding.suites(paths)
     for suite in suites:
         imported.add(translating.translate(suite, options))
     return imported

@@ -30,7 +30,11 @@ _OPERAND = ("value", "pattern", "phrase", "path")
 _KNOWN = (*_CASES, *_PROMPT, *_STATEMENTS, *_OUTCOME, *_FILES, *_TRIGGER)
 _TEXT_TYPE = re.compile(r"(?:content_|output_)?(not_)?(contains|contains_phrase|regex|matches|contains_pattern)")
 _JUDGED_TYPE = re.compile(r"semantic|llm(_judge)?|judge|rubric|qualitative|behaviou?r(al)?")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_IS_TRUE = "Is this true of the agent's work? "
+_DID = "Did the agent do this? "
+_MATCHES = "Does the agent's work match this description of a good result? "
 LONGEST_NAME = 190  # which leaves room for a number
 MOST_CHECKS = 62
 
@@ -64,7 +68,9 @@ def read(file: Path, names: tuple[str, ...]) -> Reading:
     top, reader = parsing.load(file), _Reader(names)
     made = reader.made
     items = reader.top(top) if isinstance(top, Fields) and not top.has(*_PROMPT) else _as_list(top)
-    if not items or not all(isinstance(item, Fields) for item in items):
+    if not items:
+        raise Unusable(Place(file), "it has no cases")
+    if not all(isinstance(item, Fields) for item in items):
         raise Unusable(Place(file), 'expected {"evals": [...]} or a list, with an object for each case')
     for number, item in enumerate(items, 1):
         name = ""
@@ -117,8 +123,7 @@ class _Reader:
                 place, pairs = (item.place, item.pairs) if isinstance(item, Fields) else (top.place, [("query", item)])
                 items.append(Fields(place, [(_TRIGGER[0], should_load), *pairs]))
         if not items:
-            found = f"; it has {', '.join(map(shown, top.left()[:8]))}" if top.left() else ""
-            raise Unusable(top.place, f"it has no cases; put them in a list named `evals`{found}")
+            raise Unusable(top.place, f"it has no cases; put them in a list named `evals`{_others(top)}")
         self._leave(top)
         return items
 
@@ -130,15 +135,13 @@ class _Reader:
 
     def case(self, item: Fields, name: str) -> Case:
         if not (prompt := _text(item, *_PROMPT)):
-            found = f"; it has {', '.join(map(shown, item.left()[:8]))}" if item.left() else ""
-            raise Unusable(item.place, f"it has no `prompt`{found}")
+            raise Unusable(item.place, f"it has no `prompt`{_others(item)}")
         if key := item.take(*_SETUP)[0]:
             cause = f"{shown(key)} sets it up in a way that only its own runner knows; put that in `prompt` or `files`"
             raise Unusable(item.place, cause)
         should_load, checks = self._should_load(item), list(self._checks(item))
         if should_load is None and all(check.get("reportOnly") for check in checks):
-            found = f"; it has {', '.join(map(shown, item.left()[:8]))}" if item.left() else ""
-            raise Unusable(item.place, f"nothing grades it; add `assertions` or `expected_output`{found}")
+            raise Unusable(item.place, f"nothing grades it; add `assertions` or `expected_output`{_others(item)}")
         if len(checks) > MOST_CHECKS:
             raise Unusable(item.place, f"it has {len(checks)} statements, and the limit is {MOST_CHECKS}; split it")
         made = Case(item.place, name, prompt, checks, list(self._inputs(item)), _variables(item), should_load)
@@ -224,9 +227,9 @@ class _Reader:
         self.unused[key] += 1
 
 
-_IS_TRUE = "Is this true of the agent's work? "
-_DID = "Did the agent do this? "
-_MATCHES = "Does the agent's work match this description of a good result? "
+def _others(fields: Fields) -> str:
+    """The end of a message, in which a misspelt key stands out."""
+    return f"; it has {', '.join(map(shown, fields.left()[:8]))}" if fields.left() else ""
 
 
 def _question(text: str) -> dict[str, Any]:
@@ -242,9 +245,10 @@ def _statements(value: Any) -> list[Any]:
 
 def _variables(item: Fields) -> dict[str, str]:
     key, value = item.take("environment", "env")
-    if key and not (isinstance(value, Fields) and all(isinstance(text, str) for _, text in value.pairs)):
-        raise Unusable(item.place, f"{shown(key)}: expected an object of variables and their values")
-    return dict(value.pairs) if key else {}
+    pairs = value.pairs if isinstance(value, Fields) else []
+    if key and not (pairs and all(_VARIABLE.fullmatch(name) and isinstance(text, str) for name, text in pairs)):
+        raise Unusable(item.place, f'{shown(key)}: expected variables, as in {{"NAME": "value"}}')
+    return dict(pairs)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,14 +49,14 @@ def holders(top: Path) -> Iterator[Path]:
             pending += (one for one in _listed(folder) if one.name not in (*_PASSED_OVER, EVALS))
 
 
-def suites(path: Path) -> tuple[list[Suite], Imported]:
+def suites(paths: Sequence[Path]) -> tuple[list[Suite], Imported]:
     """Those that can run, and what is to be said of the rest."""
     said = Imported()
-    if path.is_file():
-        is_inside = path.parent.resolve().name == EVALS
-        candidates = {_above(path.parent) if is_inside else path.parent: [path]}
-    else:
-        candidates = {holder: _eval_files(holder) for holder in holders(path)}
+    candidates = {holder: _eval_files(holder) for path in paths if path.is_dir() for holder in holders(path)}
+    searched = set(candidates)
+    for file in filter(Path.is_file, paths):
+        files = candidates.setdefault(_above(file.parent) if file.parent.resolve().name == EVALS else file.parent, [])
+        files += [] if file in files else [file]
     found: dict[str, Suite] = {}
     for holder, files in candidates.items():
         try:
@@ -69,11 +69,11 @@ def suites(path: Path) -> tuple[list[Suite], Imported]:
     if untested := [str(one) for one, files in candidates.items() if not files and one not in tested]:
         form = '{"evals": [{"prompt": "...", "assertions": ["..."]}]}'
         if found or said.refusals:
-            said.notes.append(Mistake(Place(path), f"skills without {EVALS}/{MAIN} do not run: {listed(untested)}"))
+            said.notes.append(Mistake(Place(paths[0]), f"skills without {EVALS}/{MAIN} do not run: {listed(untested)}"))
         else:
-            cause = f"no skill here has evals; write {Path(untested[0], EVALS, MAIN)}, in the form {form}"
-            said.refusals.append(Mistake(Place(path), cause))
-    for suite in found.values() if path.is_dir() else ():
+            cause = f"this skill has no evals; write {EVALS}/{MAIN} in it, in the form {form}"
+            said.refusals.append(Mistake(Place(Path(untested[0])), cause))
+    for suite in (suite for suite in found.values() if suite.holder in searched):
         others = [one for one in _listed(suite.holder / EVALS) if _FOR_OTHERS.fullmatch(one.name)]
         if unread := [one.name for one in others if one not in suite.files]:
             cause = f"not read for cases or settings: {listed(unread)}. To run a JSON file of cases, name it."
