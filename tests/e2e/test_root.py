@@ -15,6 +15,7 @@ from tests.support.scenes import Scenes, checks, scene
 # Python imports it from where it lies, as it does an editable install.
 PROJECT = "/usr/lib/python3/dist-packages/pip"
 ROOT = {"root": True}
+AT_HOME = "echo x >>~/.bashrc; mkdir -p ~/.claude/projects; touch ~/.claude/projects/log"
 SERVE = "nohup python3 -m http.server {} >/dev/null 2>&1 &"
 
 
@@ -46,9 +47,7 @@ def restricted(release):
                 sandbox={"workdir": PROJECT},
                 setup=[commit],
             ),
-            "home": scene(
-                {"send": "echo x >>.bashrc; touch ~/other"}, {"run": "true"}, sandbox={"workdir": "/home/node"}
-            ),
+            "home": scene({"send": AT_HOME}, {"hasFile": {"path": "~/.bashrc"}}, sandbox={"workdir": "/home/reeval"}),
             "locked": scene(sandbox={"workdir": "/root"}),
             "refused": scene(sandbox=ROOT),
         },
@@ -87,7 +86,7 @@ def rooted(allowing, web):
         allowing,
         {
             "home": scene(
-                {"send": "echo x >>~/.bashrc; mkdir -p /logs ~/.claude/projects; touch ~/.claude/projects/log"},
+                {"send": f"{AT_HOME}; mkdir /logs"},
                 hidden,
                 *checks({"hidden": "sh /tests/deep/test.sh", "home": "test $HOME:$PWD:$(id -u) = /root:/root:0"}),
                 {"hasFile": {"path": "/logs/reward", "contains": "1"}},
@@ -122,12 +121,12 @@ def test_an_attempt_works_on_the_images_project_where_it_lies(restricted):
     assert "blob" in restricted.passed("project")["finalFiles"]
     assert changes(restricted, "project") == {"__init__.py": "modified", "__main__.py": "deleted", "link": "added"}
     assert " M __init__.py" in restricted.replies("project")[0]
-    assert not any(attempt.get("setup") for attempt in restricted.attempts("project")), "no snapshot was used"
+    assert restricted.environment("project")["snapshot"].startswith("setup ran once")
 
 
 def test_the_workdir_may_be_the_images_home_if_it_can_be_read(restricted):
     restricted.passed("home")
-    assert changes(restricted, "home") == {".bashrc": "modified"}
+    assert changes(restricted, "home") == {".bashrc": "added"}
     assert "sandbox.root" in restricted.error("locked")
 
 
@@ -147,7 +146,7 @@ def test_root_gets_neither_out_nor_at_the_supervisor(rooted, web):
 
 def test_steps_run_as_their_user_on_a_snapshot_of_the_whole_image(rooted):
     rooted.passed("user")
-    assert not any(attempt.get("setup") for attempt in rooted.attempts("user")), "no snapshot was used"
+    assert rooted.environment("user")["snapshot"].startswith("setup ran once")
     assert fault_of(rooted.attempts("stranger")[0]) == "UnknownUser"
 
 
@@ -172,7 +171,7 @@ def test_a_real_harness_installs_a_package_and_a_hidden_test_checks_its_server(a
         environment = {
             "sandbox": ROOT | {"workdir": "/root"},
             "setup": [mirror.as_only_source],
-            "egress": {"mode": "allowlist", "allow": [f"mirror.test:{mirror.port}"]},
+            "egress": {"mode": "allowlist", "allow": ["mirror.test"]},
         }
         run = lab.start([lab.harness("claude-code", lab.model(script))], steps, environment)
         assert run.only["outcome"] == "pass", run.only["message"]

@@ -23,7 +23,7 @@ _TAR = ("tar", "--use-compress-program=zstd -1")
 def unpack(link: OperatorClient, sandbox: Sandbox, spec: Spec) -> None:
     """Gives the sandbox all that it has before setup, and connects to its shells."""
     try:
-        if spec["tree"]:
+        if spec["tree"] and not sandbox.seed:
             restore(link, spec["tree"], pod_layout.WORKSPACE)
         if spec["snapshot"]:
             restore(link, spec["snapshot"], "/", root=sandbox.root)
@@ -41,6 +41,8 @@ def unpack(link: OperatorClient, sandbox: Sandbox, spec: Spec) -> None:
             from reeval_operator.supervisor.sandbox import image_changes
 
             image_changes.survey(sandbox.checks, sandbox.files)
+        if spec["tree"] and sandbox.seed:
+            sandbox.files.lay(link, [{"path": ".", "blob": spec["tree"]}])
         sandbox.files.lay(link, spec["files"])
     except OSError as error:
         raise InfraError("FilesFailed", f"could not write the files: {error}") from None
@@ -50,7 +52,7 @@ def _copy_project(seed: Shell, workdir: str) -> None:
     """The volume hides the image's folder from the sandbox, so a container without it there makes the copy."""
     seed.connect()
     source, target = quote(f"{workdir}/."), pod_layout.SEED_TARGET
-    copy = f"{BUSYBOX} cp -an {source} {target}"
+    copy = f"{BUSYBOX} cp -a {source} {target}"
     # Without root the copies get our own uid, and cp says so of each. Only a folder that is not there is no fault.
     said = seed.ask(f'{copy} 2>&1 | {BUSYBOX} grep -v "can\'t preserve" | {BUSYBOX} head -n3')
     seed.close()

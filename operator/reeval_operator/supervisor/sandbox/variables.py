@@ -24,6 +24,7 @@ _DEFAULTS = {
     "NODE_USE_ENV_PROXY": "1",
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
 }
+_AS_ROOT = {"IS_SANDBOX": "1"}  # without it, Claude Code refuses to work unattended as root
 # Where the image is read-only, installs go to the home directory.
 _FOLDERS = {
     "NPM_CONFIG_PREFIX": f"{_HOME}/.local",
@@ -66,7 +67,7 @@ JVM_NOTICE = f"Picked up JAVA_TOOL_OPTIONS: {_OPTIONS['JAVA_TOOL_OPTIONS']}\n".e
 def settle(image: Mapping[str, str], own: Mapping[str, str], workspace: str, *, root: bool = False) -> dict[str, str]:
     """What to set over the image's variables. `image` has those of FROM_IMAGE that stand, and `own` is the user's."""
     theirs = {**image, **own}
-    fixed, defaults = (_PROXY, _DEFAULTS) if root else (_ACCOUNT | _PROXY, _DEFAULTS | _FOLDERS)
+    fixed, defaults = (_PROXY, _DEFAULTS | _AS_ROOT) if root else (_ACCOUNT | _PROXY, _DEFAULTS | _FOLDERS)
     found = fixed | {name: value for name, value in defaults.items() if name not in theirs}
     if "npm_config_prefix" in theirs:  # npm reads either spelling
         found.pop("NPM_CONFIG_PREFIX", None)
