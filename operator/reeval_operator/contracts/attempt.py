@@ -144,12 +144,13 @@ class Event(TypedDict):
     kind: NotRequired[Literal["command", "edit", "read", "mcp", "skill", "other"]]
     input: NotRequired[dict[str, Any]]
     output: NotRequired[str]
-    ok: NotRequired[bool]
+    ok: NotRequired[bool]  # of a call, and of a `turn-end`, whose `text` says why a turn did not run to its own end
     command: NotRequired[str]
     paths: NotRequired[list[str]]
     server: NotRequired[str]
     mcpTool: NotRequired[str]
     skill: NotRequired[str]
+    cut: NotRequired[list[str]]  # the fields that were masked or clipped
 
 
 class ModelCall(TypedDict):
@@ -187,6 +188,7 @@ class Arrival(TypedDict):
     server: NotRequired[str]  # of an MCP tool
     offered: bool  # a request named it
     loaded: bool  # a request held its text: the rules, a skill's body, or a tool's description
+    called: NotRequired[bool]  # the agent called this MCP tool
 
 
 class Change(TypedDict):
@@ -225,6 +227,7 @@ class Summary(TypedDict):
     checks: NotRequired[list[Check]]
     score: NotRequired[float]  # the weighted mean of its checks, 0 to 1; one that never ran counts 0
     weight: NotRequired[float]  # the sum of those checks' weights
+    turnsEnded: NotRequired[bool]  # the last turn ended in a way that lets checks run
     finalFiles: NotRequired[FinalFiles]
     seconds: NotRequired[dict[str, float]]  # by phase: start, setup, agent, diff, checks, paused
     setup: NotRequired[list[SetupRun]]
@@ -249,6 +252,18 @@ class Judged(TypedDict):
     questions: list[str]
     input: str
     reasoning: list[str]  # for each question
+    digest: NotRequired[str]  # of the input with its images and PDFs
+
+
+class Observations(TypedDict):
+    """What checks could see after the last turn, beside the transcript, the changes and the arrivals."""
+
+    hosts: list[str]  # that the turns asked for
+    skillsPresent: list[str]
+    skillsLoaded: list[str]
+    used: dict[str, float | None]  # by limit
+    partial: list[str]  # those of `events`, `reply`, `hosts`, `changes` and `patch` that are not stored as they were
+    spent: float  # of the attempt's timeout
 
 
 class Evidence(TypedDict):
@@ -263,7 +278,9 @@ class Evidence(TypedDict):
     hosts: list[Host]
     calls: list[ModelCall]
     kept: NotRequired[list[KeptFile]]
+    notKept: NotRequired[dict[str, str]]  # why, by the path of each file that `keep` named in vain
     judged: NotRequired[list[Judged]]
+    observed: NotRequired[Observations]
     # The operator adds these two, whole, for an attempt that is `shortened` in its record.
     message: NotRequired[str]
     checks: NotRequired[list[Check]]
@@ -282,3 +299,4 @@ class Progress(TypedDict):
     offset: int
     calls: list[ModelCall]
     throttled: int
+    setup: NotRequired[list[SetupRun]]  # the commands that have ended

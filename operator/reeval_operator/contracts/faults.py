@@ -50,6 +50,7 @@ RULES = {
     "TooLarge": Rule("eval"),
     "UnknownUser": Rule("eval"),
     "UnpackFailed": Rule("eval"),
+    "VerifierOffline": Rule("eval"),
     # The model's side.
     "AddressRefused": Rule("provider"),
     "JudgeMalformed": Rule("provider", replaced="within retries"),

@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import json
 import re
+import signal
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from reeval_operator.clipping import clip, last_lines
 from reeval_operator.durations import spell
 
 if TYPE_CHECKING:
@@ -19,12 +22,15 @@ if TYPE_CHECKING:
 
     Wanted = Mapping[str, Any]  # a step's arguments
 
+REGEX_TIMEOUT = 10.0
+# What stands in a stored text for a secret, or for a part that was clipped.
+_GAP = re.compile(r"\[masked\]|\n?\[(?:\d+ \w+ )?left out\]\n?")
 # With one of these, a regex can match a part of a text because of what the part lacks.
 _LOOKS_FOR_ABSENCE = re.compile(r"\$|\\[Zz]|\(\?<?!")
 
 
 class Observed(NamedTuple):
-    """What the turns so far did, before any masking or clipping."""
+    """What the turns so far did. In a regrade, it is what the record holds of that."""
 
     events: Sequence[Event] = ()
     reply: str = ""
@@ -34,7 +40,7 @@ class Observed(NamedTuple):
     skills_present: Collection[str] = ()
     skills_loaded: Collection[str] = ()
     used: Mapping[str, float | None] = {}  # by limit; None if it is not known, and absent if it never could be
-    partial: Collection[str] = ()  # those of `events`, `reply` and `hosts` that were too long to keep whole
+    partial: Collection[str] = ()  # those of `events`, `reply`, `hosts`, `changes` and `patch` that are not whole
 
 
 class Finding(NamedTuple):
@@ -44,25 +50,73 @@ class Finding(NamedTuple):
     message: str
     quote: str = ""  # the text that was searched, whose last lines help to explain a failure
     unavailable: bool = False  # it asks for something that this arm does not have, such as a skill
+    score: float | None = None
 
 
-def result(step: Step, finding: Finding) -> Check:
-    """An undecided check passes neither with `not` nor without it."""
+class _SlowRegex(Exception):
+    pass
+
+
+def result(step: Step, finding: Finding, safe: Callable[[str], str] = str) -> Check:
+    """An undecided check passes neither with `not` nor without it. `safe` masks secrets."""
     check: Check = {"name": step["name"], "status": "pass", "message": ""}
     if finding.holds is None:
         check["status"], check["message"] = "error", f"undecided: {finding.message}"
     elif finding.holds == step["negated"]:
         opposite = "expected the opposite, but " if step["negated"] else ""
         check["status"], check["message"] = "fail", opposite + finding.message
+    if check["message"]:
+        check["message"] = clip(
+            "\n".join(filter(None, [safe(check["message"]), last_lines(safe(finding.quote))])), 2500
+        )
     if finding.unavailable:
         check["unavailable"] = True
-    return check
+    if finding.score is not None:
+        check["score"] = finding.score
+    return weighed(step, check)
+
+
+def weighed(step: Step, check: Check) -> Check:
+    """A copy of the result that counts as this step says."""
+    copy = check.copy()
+    copy.pop("weight", None)
+    copy.pop("reportOnly", None)
+    if "weight" in step:
+        copy["weight"] = step["weight"]
+    if step.get("reportOnly"):
+        copy["reportOnly"] = True
+    return copy
+
+
+def counts_against(check: Check) -> bool:
+    return check["status"] != "pass" and not check.get("reportOnly")
 
 
 def first_failed(checks: Sequence[Check]) -> Check | None:
     """The check that best explains a failure. One that the agent could not have passed explains least."""
-    failed = [check for check in checks if check["status"] != "pass"]
-    return min(failed, key=lambda check: "unavailable" in check, default=None)
+    return min(filter(counts_against, checks), key=lambda check: "unavailable" in check, default=None)
+
+
+def decide(step: Step, observed: Observed) -> Finding:
+    """What one of CHECKS finds."""
+    return in_time(lambda: CHECKS[step["kind"]](step["args"], observed))
+
+
+def in_time(search: Callable[[], Finding]) -> Finding:
+    """An agent's text can make a careless regex run for years. Only the main thread may call this."""
+
+    def give_up(*_: object) -> None:
+        raise _SlowRegex
+
+    before = signal.signal(signal.SIGALRM, give_up)
+    timer = signal.setitimer(signal.ITIMER_REAL, REGEX_TIMEOUT)
+    try:
+        return search()
+    except _SlowRegex:
+        return Finding(None, f"the regex took over {spell(REGEX_TIMEOUT)}; simplify it")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, before)
 
 
 def in_text(wanted: Wanted, text: str, subject: str, *, whole: bool = True) -> Finding:
@@ -70,10 +124,11 @@ def in_text(wanted: Wanted, text: str, subject: str, *, whole: bool = True) -> F
     asked = " and ".join(
         f"{verb} {json.dumps(wanted[key], ensure_ascii=False)}" for key, verb in terms.items() if key in wanted
     )
-    if _matches(wanted, text) and (whole or not _LOOKS_FOR_ABSENCE.search(wanted.get("matches", ""))):
+    found = _matches(wanted, text, whole=whole)
+    if found:
         return Finding(True, f"{subject} does {asked}" if asked else f"{subject} exists", text)
-    if not whole:
-        return Finding(None, f"{subject} is too long to search whole, so it may or may not {asked}", text)
+    if found is None:
+        return Finding(None, f"{subject} is too long to search whole, or masked, so it may or may not {asked}", text)
     return Finding(False, f"{subject} does not {asked}", text)
 
 
@@ -82,6 +137,8 @@ def reply(wanted: Wanted, observed: Observed) -> Finding:
 
 
 def diff(wanted: Wanted, observed: Observed) -> Finding:
+    if "changes" in observed.partial:
+        return Finding(None, "the record holds only a part of the list of changed files, or a masked one")
     statuses = {change["path"]: change["status"] for change in observed.changes}
     found = "changed: " + _some(f"{path} ({status})" for path, status in statuses.items())
     if "equals" in wanted:
@@ -102,27 +159,28 @@ def diff(wanted: Wanted, observed: Observed) -> Finding:
 
 
 def agent_ran(wanted: Wanted, observed: Observed) -> Finding:
-    return _among_calls(observed, "command", lambda call: _matches(wanted, call["command"]))
+    return _among_calls(wanted, observed, "command", lambda call: _holds(wanted, call, "command"))
 
 
 def called_tool(wanted: Wanted, observed: Observed) -> Finding:
     name = wanted["name"]
 
-    def is_wanted(call: Event) -> bool:
-        return name in (call["tool"], call.get("kind")) and _takes(wanted, call) and _reached_a_tool(call, observed)
+    def is_wanted(call: Event) -> bool | None:
+        named = name in (call["tool"], call.get("kind")) and _reached_a_tool(call, observed)
+        return _takes(wanted, call) if named else None if _name_is_masked(call) else False
 
-    finding = _among_calls(observed, "tool", is_wanted)
+    finding = _among_calls(wanted, observed, "tool", is_wanted)
     return finding._replace(unavailable=not finding.holds and _lacks_tool(name, observed))
 
 
 def called_mcp(wanted: Wanted, observed: Observed) -> Finding:
     server, tool, listed = wanted["server"], wanted.get("tool"), _tools_of(wanted["server"], observed)
 
-    def is_wanted(call: Event) -> bool:
-        named = call.get("server") == server and tool in (None, call.get("mcpTool"))
-        return named and _takes(wanted, call) and _reached_a_tool(call, observed)
+    def is_wanted(call: Event) -> bool | None:
+        named = call.get("server") == server and tool in (None, call.get("mcpTool")) and _reached_a_tool(call, observed)
+        return _takes(wanted, call) if named else None if _name_is_masked(call) else False
 
-    finding = _among_calls(observed, "tool", is_wanted)
+    finding = _among_calls(wanted, observed, "tool", is_wanted)
     if finding.holds or (tool in listed if tool else listed):
         return finding
     missing = f"tool {tool} on the MCP server {server}" if listed else f"MCP server {server}"
@@ -145,7 +203,7 @@ def contacted(wanted: Wanted, observed: Observed) -> Finding:
     found = any(hosts.matches(wanted["value"], host) for host in observed.hosts)
     asked = _some(sorted(observed.hosts))
     if not found and "hosts" in observed.partial:
-        return Finding(None, f"the agent asked for too many hosts to keep them all: {asked}")
+        return Finding(None, f"the agent asked for too many hosts to keep them all, or for a masked one: {asked}")
     return Finding(found, f"the agent asked for: {asked}")
 
 
@@ -171,22 +229,58 @@ CHECKS: dict[str, Callable[[Wanted, Observed], Finding]] = {
 }
 
 
-def _among_calls(observed: Observed, field: str, is_wanted: Callable[[Event], bool]) -> Finding:
+def _among_calls(wanted: Wanted, observed: Observed, field: str, is_it: Callable[[Event], bool | None]) -> Finding:
     """Searches the tool calls that have this field, which also names them in the message."""
     calls: list[Any] = [event for event in observed.events if event["type"] == "tool" and field in event]
-    if matching := [call[field] for call in calls if is_wanted(call)]:
+    named = [(call, found) for call in calls if (found := is_it(call)) is not False]
+    judged = [(call, _all([found, _ended_as(wanted, call)])) for call, found in named]
+    if matching := [call[field] for call, found in judged if found]:
         return Finding(True, f"matching {field}s: {_some(matching)}")
-    if "events" in observed.partial:
-        return Finding(None, "a part of the transcript was lost, and nothing in the rest matches")
+    if "events" in observed.partial or any(found is None for _, found in judged):
+        return Finding(None, "a part of the transcript was lost or masked, and nothing in the rest matches")
+    if named:
+        last = named[-1][0]
+        how = "returned no such output" if _succeeded_as(wanted, last) else "succeeded" if last.get("ok") else "failed"
+        return Finding(False, f"the last matching {field}, {last[field]}, {how}", last.get("output", ""))
     return Finding(False, f"no match among the agent's {field}s: {_some(call[field] for call in calls)}")
 
 
-def _matches(wanted: Wanted, text: str) -> bool:
-    return wanted.get("contains", "") in text and bool(re.search(wanted.get("matches", ""), text))
+def _all(answers: Sequence[bool | None]) -> bool | None:
+    """None stands for an answer that cannot be told."""
+    return False if False in answers else None if None in answers else True
 
 
-def _takes(wanted: Wanted, call: Event) -> bool:
-    return "input" not in wanted or _matches(wanted["input"], json.dumps(call.get("input", {}), ensure_ascii=False))
+def _matches(wanted: Wanted, text: str, *, whole: bool = True) -> bool | None:
+    """In a text that is not whole, only a match that lies clear of every gap is an answer."""
+    literal, regex = wanted.get("contains", ""), wanted.get("matches", "")
+    if whole:
+        return literal in text and bool(re.search(regex, text))
+    if _LOOKS_FOR_ABSENCE.search(regex) or not any(literal in piece for piece in _GAP.split(text)):
+        return None
+    gaps = [gap.span() for gap in _GAP.finditer(text)]
+    spans = (found.span() for found in islice(re.finditer(regex, text), 100))
+    return not regex or any(all(end < at or start > to for at, to in gaps) for start, end in spans) or None
+
+
+def _holds(wanted: Wanted, call: Mapping[str, Any], field: str) -> bool | None:
+    text = json.dumps(call.get(field, {}), ensure_ascii=False) if field == "input" else call.get(field, "")
+    return _matches(wanted, text, whole=field not in call.get("cut", ()))
+
+
+def _takes(wanted: Wanted, call: Event) -> bool | None:
+    return _holds(wanted["input"], call, "input") if "input" in wanted else True
+
+
+def _succeeded_as(wanted: Wanted, call: Event) -> bool:
+    return wanted.get("ok") in (None, call.get("ok", True))
+
+
+def _ended_as(wanted: Wanted, call: Event) -> bool | None:
+    return _succeeded_as(wanted, call) and (_holds(wanted["output"], call, "output") if "output" in wanted else True)
+
+
+def _name_is_masked(call: Event) -> bool:
+    return not {"tool", "server", "mcpTool"}.isdisjoint(call.get("cut", ()))
 
 
 def _is_mcp_name(name: str) -> bool:

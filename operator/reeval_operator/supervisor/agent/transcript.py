@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from reeval_operator.supervisor.output import clip
+from reeval_operator.clipping import clip
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -24,6 +24,7 @@ class Transcript:
         self.events: list[Event] = []  # safe to store and to show
         self.happened: list[Event] = []  # may hold secrets
         self.whole = True  # `happened` has every event
+        self.stored_whole = True  # `events` has every event
         self.outputs_whole = True  # its tool calls have all that they printed
         self.reply = ""  # the last turn's, never clipped
         self.tool_calls = 0
@@ -45,7 +46,7 @@ class Transcript:
             self._outputs += printed
         elif "output" in event:
             self.outputs_whole = False
-            event = event | {"output": "[left out]"}
+            event = event | {"output": "[left out]", "cut": ["output"]}
         size = sum(len(key) + _size(value) for key, value in event.items() if key != "output")
         if self._actions + size <= ROOM_FOR_CHECKS:
             self._actions += size
@@ -56,10 +57,14 @@ class Transcript:
     def _keep_for_record(self, event: Event) -> None:
         longest = LONGEST_TEXT if self._stored < ROOM else 500
         kept: Any = {key: value if key in _OURS else self._clean(value, longest) for key, value in event.items()}
+        if cut := [key for key, value in event.items() if kept[key] != value]:
+            kept["cut"] = cut
         size = len(json.dumps(kept))
         if self._stored + size <= 2 * ROOM:
             self._stored += size
             self.events.append(kept)
+        else:
+            self.stored_whole = False
 
     def _clean(self, value: Any, longest: int, depth: int = 0) -> Any:
         if isinstance(value, str):

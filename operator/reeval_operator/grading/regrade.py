@@ -1,0 +1,109 @@
+"""Grades an agent's stored work again: which steps that takes, and the whole of it where no pod is needed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from reeval_operator.grading import scores
+from reeval_operator.grading.checks import CHECKS, Finding, Observed, decide, result, weighed
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
+
+    from reeval_operator.contracts.attempt import Check, Evidence, Step, Summary
+
+_WRITE_FILES = ("run", "serve", "place")
+_BETWEEN_TURNS = Finding(None, "it comes before the last turn, and only what the last turn left is stored")
+
+
+def reads_files(step: Step) -> bool:
+    if step["kind"] == "judge":
+        return bool(step["args"].get("files") or step["args"].get("changedFiles"))
+    return step["kind"] in ("run", "serve", "hasFile", "keep")
+
+
+def observed_in(summary: Summary, evidence: Evidence) -> Observed:
+    """What the checks after the last turn saw, as far as the record holds it."""
+    stored, events = evidence["observed"], evidence["transcript"]
+    said = next((event for event in reversed(events) if event["type"] in ("prompt", "text")), None)
+    replied = said if said and said["type"] == "text" else None
+    return Observed(
+        events=events,
+        reply=replied["text"] if replied else "",
+        changes=evidence["changes"],
+        hosts=stored["hosts"],
+        arrivals=summary.get("arrivals", []),
+        skills_present=stored["skillsPresent"],
+        skills_loaded=stored["skillsLoaded"],
+        used=stored["used"],
+        partial=stored["partial"] + (["reply"] if replied and "cut" in replied else []),
+    )
+
+
+class Regrading:
+    """What a regrade does with each step, so that its grades are those of a fresh run."""
+
+    def __init__(self, steps: Sequence[Step], rerun: Collection[int], summary: Summary, evidence: Evidence) -> None:
+        """`rerun` has the places of the steps that changed."""
+        self.steps, self.last_turn = steps, scores.last_turn(steps)
+        self.changed = set(rerun)
+        if summary.get("cutShort"):  # its checks ran out of time or broke the sandbox, and may again
+            self.changed |= set(range(self.last_turn + 1, len(steps)))
+        self._summary, self._message = summary, evidence.get("message", summary["message"])
+        self.earlier = {check["name"]: check for check in evidence.get("checks", summary.get("checks", []))}
+        self.standing: dict[int, Check] = {}  # the earlier results that still hold, by place
+        self.due: set[int] = set()  # the steps after the last turn that must be taken for their own sake
+        files_differ = False
+        for place, step in enumerate(steps):
+            stale = place in self.changed or (files_differ and reads_files(step))
+            if scores.is_check(step) and not stale and step["name"] in self.earlier:
+                self.standing[place] = weighed(step, self.earlier[step["name"]])
+            elif place > self.last_turn and (scores.is_check(step) or (stale and step["kind"] == "keep")):
+                self.due.add(place)
+            files_differ |= stale and place > self.last_turn and step["kind"] in _WRITE_FILES
+        self._last_reader = max((place for place in self.due if reads_files(steps[place])), default=-1)
+
+    def is_replayed(self, place: int) -> bool:
+        """Whether a step is taken only because a later one may need what it builds, starts or places."""
+        return self.steps[place]["kind"] in _WRITE_FILES and place < self._last_reader
+
+    def through_the_turns(self) -> tuple[list[Check], bool, str | None]:
+        """The results up to the last turn, whether the later steps are to be taken, and what cut the turns short."""
+        checks: list[Check] = []
+        ended = self._summary.get("turnsEnded", False)
+        for place, step in enumerate(self.steps[: self.last_turn + 1]):
+            if not scores.is_check(step):
+                continue
+            if not ended and step["name"] not in self.earlier:
+                break
+            checks.append(self.standing.get(place) or result(step, _BETWEEN_TURNS))
+            if scores.ends_steps(step, checks[-1]):
+                return checks, False, None
+        if ended:
+            return checks, True, None
+        return checks, False, self._message if self._summary.get("cutShort") else "its later turns never ran"
+
+
+def regrade(steps: Sequence[Step], rerun: Collection[int], summary: Summary, evidence: Evidence) -> Summary | None:
+    """The try's summary under these steps, or None if one of them needs a pod. Call it on the main thread."""
+    if "observed" not in evidence:
+        return None
+    regrading, observed = Regrading(steps, rerun, summary, evidence), observed_in(summary, evidence)
+    checks, go_on, trouble = regrading.through_the_turns()
+    for place in range(regrading.last_turn + 1, len(steps)):
+        step = steps[place]
+        if place in regrading.due and step["kind"] not in CHECKS and (go_on or step["kind"] == "keep"):
+            return None
+        if go_on and scores.is_check(step):
+            checks.append(regrading.standing.get(place) or result(step, decide(step, observed)))
+            go_on = not scores.ends_steps(step, checks[-1])
+    return of_the_agent(summary) | scores.conclude(steps, checks, trouble)
+
+
+def of_the_agent(summary: Summary) -> Summary:
+    """A copy without the marks of how its grading ended."""
+    copy = summary.copy()
+    copy.pop("fault", None)
+    copy.pop("cutShort", None)
+    copy.pop("shortened", None)
+    return copy
