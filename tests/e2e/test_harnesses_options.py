@@ -114,7 +114,11 @@ def test_every_harness_waits_for_a_slow_mcp_server(lab):
 def test_a_harness_that_overruns_fails_and_keeps_what_it_did(lab):
     results = on_each(lab, lambda kind: calling(tour.run(kind, "sleep 600")), kinds=["claude-code"], timeout="15s")
     attempt, _ = results["claude-code"]
-    assert (attempt["outcome"], attempt["message"], attempt["toolCalls"]) == ("fail", "timed out after 15s", 1)
+    assert (attempt["outcome"], attempt["message"], attempt["toolCalls"]) == (
+        "fail",
+        "timed out after 15s in turn 1",
+        1,
+    )
 
 
 @pytest.mark.parametrize(

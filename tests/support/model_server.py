@@ -1,6 +1,7 @@
 """A server that speaks the providers' protocols, and answers from a script in place of a model."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -11,10 +12,11 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Self
 
+from reeval_operator.providers import requests
 from tests.support import model_server_wire as wire
 from tests.support.model_server_wire import TOKENS, Call, Fail, Say
 
-__all__ = ["KEY", "TOKENS", "Call", "Fail", "ModelServer", "Request", "Say"]
+__all__ = ["KEY", "TOKENS", "Call", "Fail", "ModelServer", "Request", "Say", "judge_material", "judging"]
 
 KEY = "made-up-provider-key-5f1c9a7e"
 
@@ -147,3 +149,26 @@ class _Model(Handler):
 
     def _chunk(self, text: str) -> None:
         self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
+
+
+def judge_material(request: Request) -> dict:
+    """What a request of the judge's shows of an attempt."""
+    turn = (request.body.get("messages") or request.body.get("input") or request.body["contents"])[-1]
+    content = turn.get("content") or turn["parts"]
+    return json.loads(content if isinstance(content, str) else content[0]["text"])
+
+
+def judging(rule: Callable[[str, dict], bool]) -> Callable[[Request], Say]:
+    """A judge's script. It answers each of a request's questions as `rule(question, material)` says."""
+
+    def script(request: Request) -> Say:
+        shown = requests.read({"messages": "anthropic", "gemini": "gemini"}.get(request.api, "openai"), request.body)
+        instructions, fields = shown.instructions[0].partition("\n\nWrite one JSON object")[0], {}
+        _, *parts = re.split(r"^(?:The question|Question (\d+)): ", instructions, flags=re.MULTILINE)
+        for number, question in zip(parts[::2], map(str.strip, parts[1::2]), strict=True):
+            suffix, yes = f"_{number}" if number else "", rule(question, judge_material(request))
+            fields |= {f"reasoning{suffix}": f"I looked: {question}", f"answer{suffix}": "yes" if yes else "no"}
+            fields |= {f"gaps{suffix}": "harmless"} if "named gaps" in shown.instructions[0] else {}
+        return Say(json.dumps(fields))
+
+    return script

@@ -150,6 +150,7 @@ class Event(TypedDict):
     server: NotRequired[str]
     mcpTool: NotRequired[str]
     skill: NotRequired[str]
+    spent: NotRequired[int]  # of a tool call: the agent's tokens so far, of every kind
     cut: NotRequired[list[str]]  # the fields that were masked or clipped
 
 

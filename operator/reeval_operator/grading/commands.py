@@ -24,6 +24,11 @@ _COMPLAINT = re.compile(
     ),
     re.MULTILINE,
 )
+_FETCHES = re.compile(
+    r"^[^#\n]*?\b(?:curl|wget|uvx?|npx|git +(?:clone|fetch)|(?:apt|apt-get|apk|dnf|yum|pip3?|pipx|conda|npm|pnpm|yarn"
+    r"|gem|bundle|cargo|go)\b[^\n]{0,200}? (?:install|update|add|ci|get|fetch|download))\b.*",
+    re.MULTILINE,
+)
 _WORD = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|[;&|(\n]|[^\s;&|()'"]+""")
 _BEFORE_A_PROGRAM = re.compile(r"[;&|(\n!{]|if|then|else|do|while|exec|env|\w+=.*")
 
@@ -57,3 +62,23 @@ def programs(command: str) -> list[str]:
         if word.startswith('"') and "$(" in word:
             found += programs(word.partition("$(")[2][:-1])
     return [word for word in dict.fromkeys(found) if re.fullmatch(r"(?:\$HOME|~)?[\w./][\w./+-]*", word)]
+
+
+def needed_host(verifier: str, answers: list[tuple[str, bool]], written: str, *, alone: bool) -> str | None:
+    """A host that a failed check needed for itself and could not reach.
+
+    A check runs the agent's code, which could ask for any host to turn its failure into an infra error. So a host
+    counts only if a line of the check that fetches names it, or if it was the check's very first request: a verifier
+    fetches its tools before it runs that code. `answers` are the proxy's, in order. `written` is what the agent wrote,
+    and `alone` says that none of its processes was running.
+    """
+    fetching = "\n".join(_FETCHES.findall(verifier.replace("\\\n", " "))).lower()
+    reached = {host for host, allowed in answers if allowed}
+    for place, (host, _) in enumerate(answers):
+        if host in reached:
+            continue
+        if re.search(rf"[/@\s'\"=]{re.escape(host)}(?![\w.-])", fetching):
+            return host
+        if place == 0 and fetching and alone and host not in written.lower():
+            return host
+    return None

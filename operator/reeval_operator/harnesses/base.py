@@ -35,6 +35,7 @@ class Driver:
     def __init__(self, agent: Agent) -> None:
         """In `agent`, every MCP variable already has its `value`."""
         self.agent = agent
+        self.workspace = pod_layout.WORKSPACE  # as the sandbox sees it
         self.lingers = False  # it has ended its turn, and only waits for commands that it left in the background
 
     @classmethod
@@ -76,6 +77,9 @@ class Driver:
         """The shell command for the next turn. The prompt is on its stdin."""
         raise NotImplementedError
 
+    def forget(self) -> None:
+        """The next turn begins a new conversation."""
+
     def read(self, line: str) -> list[Event]:
         """The events that one line of stdout completes. Raises InfraError if an MCP server did not start."""
         return []
@@ -96,6 +100,9 @@ class Driver:
 
     def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
         return False
+
+    def note_results(self, calls: list[Call]) -> None:
+        """Told of the calls of its main conversation, once each, with the results that the model was given."""
 
     def subagent_events(self, call: Call) -> list[Event] | None:
         """A sub-agent's call as events, unless stdout has them too. None if what it did cannot be told."""

@@ -60,6 +60,7 @@ class ClaudeCode(Cli):
             "CLAUDE_CODE_MAX_RETRIES": "2",  # the relay has already waited; these are for streams that break
             "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
             "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
+            "IS_SANDBOX": "1",  # or it refuses to skip its permission prompts as root
             "MCP_TIMEOUT": str(mcp.START_TIMEOUT * 1000),
         }
 

@@ -41,7 +41,7 @@ class Command(Driver):
             layers.append({"path": "~/AGENTS.md", "content": self.agent["rules"]})
         if servers := self.agent["mcp"]:
             config = json.dumps({"mcpServers": mcp.typed_entries(servers)})
-            layers += [{"path": f"~/{_MCP_CONFIG}", "content": config}, *mcp.scripts(servers)]
+            layers += [{"path": f"~/{_MCP_CONFIG}", "content": config}, *mcp.scripts(servers, self.workspace)]
         return layers
 
     def env(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import TYPE_CHECKING
 
 from reeval_operator.harnesses.base import NO_KEY, RELAY
@@ -16,9 +17,13 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from reeval_operator.contracts.attempt import Agent, Event, Layer
-    from reeval_operator.providers.requests import Shown
+    from reeval_operator.providers.requests import Call, Shown
 
 _ALIASES = ("auto", "pro", "flash", "flash-lite", "auto-gemini-3", "auto-gemini-2.5")
+# It reports success for every command that it could start. Only the model is told how one ended, after its output.
+_FAILED = re.compile(
+    r"^(?:Exit Code: -?[1-9]\d*|Signal: \w+)\n(?:Background PIDs: .*\n)?Process Group PGID: ", re.MULTILINE
+)
 
 
 class Gemini(Cli):
@@ -39,6 +44,8 @@ class Gemini(Cli):
         super().__init__(agent)
         self._deltas: list[str] = []
         self._complaint = ""
+        self._ended: list[Event] = []  # calls that wait for the request which holds their results
+        self._results: list[Call] = []
 
     def settings(self) -> list[Layer]:
         settings: Json = {
@@ -89,7 +96,9 @@ class Gemini(Cli):
                 return self._said()
             case "tool_result":
                 output = text(event, "output") or text(event, "error", "message")
-                return self._said() + self.end_call(text(event, "tool_id"), output, ok=event.get("status") == "success")
+                said = self._said() if self._deltas else []
+                self._ended += self.end_call(text(event, "tool_id"), output, ok=event.get("status") == "success")
+                return said
             case "error":  # perhaps a mere warning; but `result` may fail without a reason of its own
                 self._complaint = text(event, "message")
             case "result" if event.get("status") == "error":
@@ -99,9 +108,20 @@ class Gemini(Cli):
     def finish(self) -> list[Event]:
         return self._said() + super().finish()
 
+    def note_results(self, calls: list[Call]) -> None:
+        self._results += calls
+
     def _said(self) -> list[Event]:
-        whole, self._deltas = "".join(self._deltas), []
-        return events.said("text", whole)
+        """The calls that have ended, and what it has said since."""
+        ended, whole, self._ended, self._deltas = self._ended, "".join(self._deltas), [], []
+        for event in ended:
+            if told := next(
+                (call for call in self._results if (call.tool, call.arguments) == (event["tool"], event["input"])), None
+            ):
+                self._results.remove(told)
+                event["output"] = event["output"] or ("" if event["kind"] == "command" else told.output)
+                event["ok"] = event["ok"] and not (event["kind"] == "command" and _FAILED.search(told.output))
+        return ended + events.said("text", whole)
 
     def named_model(self) -> str | None:
         return None if self.route["model"] in _ALIASES else self.route["model"]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any
 
-from reeval_operator.supervisor.output import clip
+from reeval_operator.clipping import clip
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 64 << 20  # more than any evidence of ordinary text takes, and half of what the operator accepts
 _LONGEST, _SHORTEST = 1 << 20, 256
+_NO_ROOM = "the rest of the evidence left no room for it"
 
 
 def encode(value: object) -> bytes:
@@ -27,7 +28,7 @@ def encode(value: object) -> bytes:
 def fit(result: Result, most: int = MOST_BYTES) -> bytearray:
     """The summary comes first and whole. The evidence's longest texts are cut until it fits, and say where."""
     evidence: dict[str, Any] = dict(result["evidence"])
-    longest = _LONGEST
+    whole, longest = evidence, _LONGEST
     while True:
         body = bytearray(b'{"summary":%s,"evidence":' % encode(result["summary"]))
         for piece in _pieces(evidence, depth=2):
@@ -37,9 +38,14 @@ def fit(result: Result, most: int = MOST_BYTES) -> bytearray:
         else:
             body += b"}"
             return body
-        if longest >= _SHORTEST:
+        if kept := evidence.pop("kept", None):
+            evidence["notKept"] = evidence.get("notKept", {}) | {file["path"]: _NO_ROOM for file in kept}
+            whole = dict(evidence)
+        elif longest >= _SHORTEST:
             # Calls are never cut, because they are what was spent.
-            evidence = _clipped(result["evidence"], longest) | {"calls": evidence["calls"]}
+            evidence = _clipped(whole, longest) | {"calls": evidence["calls"]}
+            if "observed" in evidence:
+                evidence["observed"]["partial"] = ["events", "reply", "hosts", "changes", "patch"]
             longest //= 2
         elif events := evidence["transcript"]:
             evidence["transcript"] = events[: len(events) // 2]

@@ -10,7 +10,6 @@ import pytest
 from pydantic import TypeAdapter
 
 from reeval_operator import harnesses
-from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.attempt import Event
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.harnesses.shared import mcp
@@ -222,11 +221,10 @@ def test_every_file_is_in_the_home_directory_and_none_holds_a_token(kind):
 
 def test_an_mcp_servers_words_stay_text(tmp_path, monkeypatch):
     monkeypatch.setattr(mcp, "_VARIABLES", str(tmp_path / "variables"))
-    monkeypatch.setattr(pod_layout, "WORKSPACE", str(tmp_path))
     odd = "it's $(echo run) `echo run` ${HOME}\n\""
     server = {"name": "a", "command": ["sh", "-c", 'printf "%s|" "$0" "$OWN" "$TURNS"', odd]}
     server["env"] = [{"name": "OWN", "value": odd}]
-    (tmp_path / "script").write_text(mcp.scripts([server])[0]["content"])
+    (tmp_path / "script").write_text(mcp.scripts([server], str(tmp_path))[0]["content"])
     turn = f"{mcp.preamble([server])}/usr/bin/env -i /bin/sh {tmp_path}/script"
     assert subprocess.check_output(["/bin/sh", "-c", turn], env={"TURNS": odd}, text=True) == f"{odd}|" * 3
 
@@ -289,7 +287,8 @@ def test_a_model_names_its_protocol_where_the_harness_speaks_several():
 
 def test_the_supervisors_parts_import_nothing_slow():
     modules = [f"harnesses.{kind.replace('-', '_')}" for kind in harnesses.KINDS] + [
-        "supervisor.judge",
+        "supervisor.steps.judge",
+        "supervisor.steps.resumed",
         "supervisor.agent.mcp",
     ]
     code = "".join(f"import reeval_operator.{module}\n" for module in modules) + "import sys; print(*sys.modules)"

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import judge
+from reeval_operator.grading import material
 from reeval_operator.supervisor.egress.relay import Relay
+from reeval_operator.supervisor.steps import judge
 from tests.support.model_server import TOKENS, Fail, ModelServer, Say
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
 
@@ -40,7 +41,7 @@ def judged_by(servers, monkeypatch):
         relay = Relay("127.0.0.1", agent(), nullcontext, pytest.fail, gateway_port=port)
         to_judge = route(APIS[api], f"http://localhost:{model.port}", restricted=True)
         return SimpleNamespace(
-            ask=lambda: judge.ask(relay, to_judge, "Is it {blue}?", [], "+button", False),
+            ask=lambda: judge.ask(relay, to_judge, ["Is it {blue}?"], material.of([], "+button"))[0],
             try_out=lambda: judge.try_out(relay, to_judge),
             relay=relay,
             requests=model.requests,

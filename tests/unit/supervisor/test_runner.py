@@ -12,12 +12,15 @@ import pytest
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import checks, judge, runner
+from reeval_operator.grading import checks
+from reeval_operator.supervisor import runner
 from reeval_operator.supervisor.agent import transcript
 from reeval_operator.supervisor.agent.mask import masker
 from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.output import Output
-from reeval_operator.supervisor.sandbox import containers
+from reeval_operator.supervisor.sandbox import containers, final_files
+from reeval_operator.supervisor.sandbox.files import Files
+from reeval_operator.supervisor.steps import judge
 
 
 class Process:
@@ -49,7 +52,7 @@ class Shell:
     def __init__(self):
         self.folder, self._started = pod_layout.CONTROL, []
 
-    def start(self, command, env, *, cwd=".", out, err):
+    def start(self, command, env, *, cwd=".", user=None, out, err):
         self._started.append(Process(command, env, f"{pod_layout.WORKSPACE}/{cwd}", out, err))
         return self._started[-1]
 
@@ -57,8 +60,8 @@ class Shell:
         for process in self._started:
             process.kill()
 
-    def connect(self):
-        pass
+    def left_running(self):
+        return any(not process.ended.is_set() for process in self._started)
 
     def memory_kills(self):
         """A command stands in for the kernel by adding a byte to this file."""
@@ -69,10 +72,12 @@ class Proxy:
     overflowed = False
 
     def __init__(self):
-        self.asked = set()
+        self.asked, self.answers = set(), []
 
     def begin_steps(self):
         pass
+
+    begin_turn = begin_checks = begin_steps
 
     def hosts(self):
         return []
@@ -83,6 +88,10 @@ class Sandbox(containers.Sandbox):
         self.agent = self.checks = Shell()
         self.shells, self.clock, self.proxy, self.fault = [self.agent], Clock(), Proxy(), None
         self.mask, self._memory_kills = masker(["test"]), {}
+        self.files, self.seed, self.has_secrets = Files(pod_layout.WORKSPACE), None, True
+
+    def connect(self):
+        pass
 
     def env(self, viewer):
         return {"PATH": os.environ["PATH"]}
@@ -100,9 +109,11 @@ class Conversation:
     def open(self, *_):
         pass
 
-    def send(self, prompt, seconds):
+    equip = open
+
+    def send(self, turn, seconds):
         self.turn += 1
-        sandbox = self._sandbox
+        sandbox, prompt = self._sandbox, turn["value"]
         process = sandbox.agent.start(prompt, sandbox.env("agent"), out=self.stderr.write, err=self.stderr.write)
         if not sandbox.wait(process, seconds):
             raise TimeoutError
@@ -137,6 +148,7 @@ def attempt(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "Conversation", Conversation)
     monkeypatch.setattr(runner.setup, "Setup", Setup)
     monkeypatch.setattr(runner.setup, "refuse_leaked_secrets", lambda _: None)
+    monkeypatch.setattr(final_files, "store", lambda *_: {})
     monkeypatch.setattr(runner.Runner, "_report_progress", lambda _: None)
 
     def run(*steps, timeout=30, **spec):

@@ -71,7 +71,7 @@ class Cli(Driver):
         return " && ".join([*fetch, *cls.after_install, f"node_modules/.bin/{cls.program} --version"])
 
     def files(self) -> list[Layer]:
-        layers = self.settings() + mcp.scripts(self.agent["mcp"])
+        layers = self.settings() + mcp.scripts(self.agent["mcp"], self.workspace)
         layers += [{"path": self.skills_folder, "blob": blob} for blob in self.agent["skills"]]
         layers += [
             {"path": self.plugin_folders()[each["name"]], "blob": each["blob"]} for each in self.agent["plugins"]
@@ -110,6 +110,9 @@ class Cli(Driver):
     def command(self) -> str:
         return f"{mcp.preamble(self.agent['mcp'])}{self.launcher()} {shlex.join(self.arguments())}"
 
+    def forget(self) -> None:
+        self.session = None
+
     def read(self, line: str) -> list[Event]:
         return self.translate(loose.parse(line))
 
@@ -143,6 +146,8 @@ class Cli(Driver):
         meaning = self.meaning(call.tool, call.arguments)
         if meaning["kind"] == "mcp" and not call.ok and self.refused and re.match(self.refused, call.output):
             meaning = {"kind": "other"}  # it never reached a server
+        if "paths" in meaning:
+            meaning["paths"] = [path.removeprefix(f"{self.workspace}/") for path in meaning["paths"]]
         return events.called(call, meaning)
 
 

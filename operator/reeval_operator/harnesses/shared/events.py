@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, TypedDict
 
-from reeval_operator.contracts import pod_layout
-
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Event
     from reeval_operator.providers.requests import Call
@@ -35,7 +33,7 @@ def failed(text: str) -> list[Event]:
 
 
 def on_files(kind: Literal["edit", "read"], paths: Iterable[str]) -> Meaning:
-    return {"kind": kind, "paths": [path.removeprefix(f"{pod_layout.WORKSPACE}/") for path in paths if path]}
+    return {"kind": kind, "paths": [path for path in paths if path]}
 
 
 def skill(name: str) -> Meaning:

@@ -20,8 +20,12 @@ START_TIMEOUT = 60
 _VARIABLES = f"{pod_layout.HOME}/{OWN}/variables.sh"
 
 
-def scripts(servers: list[McpServer]) -> list[Layer]:
-    return [{"path": f"~/{_script(server)}", "content": _starter(server)} for server in servers if "command" in server]
+def scripts(servers: list[McpServer], workspace: str) -> list[Layer]:
+    return [
+        {"path": f"~/{_script(server)}", "content": _starter(server, workspace)}
+        for server in servers
+        if "command" in server
+    ]
 
 
 def preamble(servers: list[McpServer]) -> str:
@@ -45,8 +49,8 @@ def _script(server: McpServer) -> str:
     return f"{OWN}/mcp/{server['name']}.sh"
 
 
-def _starter(server: McpServer) -> str:
+def _starter(server: McpServer, workspace: str) -> str:
     exports = [shlex.join(["export", f"{each['name']}={each['value']}"]) for each in server.get("env", [])]
     return "\n".join(
-        [f". {_VARIABLES}", *exports, f"cd {pod_layout.WORKSPACE}", f"exec {shlex.join(server['command'])}\n"]
+        [f". {_VARIABLES}", *exports, f"cd {shlex.quote(workspace)}", f"exec {shlex.join(server['command'])}\n"]
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -10,16 +9,16 @@ from typing import TYPE_CHECKING
 
 from reeval_operator import harnesses
 from reeval_operator.errors import InfraError
-from reeval_operator.providers import loose, requests
+from reeval_operator.providers import loose, requests, tokens
 from reeval_operator.supervisor.agent import skills
 from reeval_operator.supervisor.agent.transcript import Transcript
 from reeval_operator.supervisor.agent.witness import Witness
 from reeval_operator.supervisor.output import Lines, Output
-from reeval_operator.supervisor.sandbox import files, layers
 from reeval_operator.supervisor.sandbox.containers import value_of
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
+    from typing import Any
 
     from reeval_operator.contracts.attempt import Agent, Arrival, Event, ModelCall, Spec
     from reeval_operator.harnesses.shared.skills import Skill
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
 START_TIMEOUT = 90.0
 _LONGEST_LOG = 16 << 20
 _LINGERING = 1.0  # seconds in which a harness that has answered saves its session, or begins to answer again
+_NO_AGENT: Any = {"route": None, "mcp": []}
 
 
 class Conversation:
@@ -49,6 +49,9 @@ class Conversation:
         self._skills: list[Skill] = []
         self._witness: Witness | None = None
         self._last_line = 0.0
+        self._stop_at: str | None = None  # the skill whose loading ends this turn
+        self._stopping = False
+        self._harness_ended = threading.Event()
         self._reading = threading.RLock()  # stdout and each model request come on threads of their own
 
     @property
@@ -71,7 +74,8 @@ class Conversation:
             if server not in self.tools:
                 server, name = self._sandbox.safe(server), self._sandbox.safe(name)
                 records.append({"kind": "tool", "name": name, "server": server, "offered": True, "loaded": loaded})
-        return records
+        called = {(each["server"], each["mcpTool"]) for each in self.transcript.happened if "server" in each}
+        return [each | {"called": True} if (each.get("server"), each["name"]) in called else each for each in records]
 
     def skills_present(self) -> set[str]:
         """Every name of each skill that the agent had, from the Environment or in the workspace."""
@@ -89,21 +93,31 @@ class Conversation:
         """The models that have answered the agent."""
         return sorted({call.get("served", call["model"]) for call in self.calls if call["by"] == "agent"})
 
-    def open(self, spec: Spec, agent: Agent, link: OperatorClient) -> None:
-        """Writes the harness's files, and proves that it and its MCP servers start."""
-        sandbox = self._sandbox
-        for server in agent["mcp"]:
+    def equip(self, spec: Spec, agent: Agent | None, link: OperatorClient) -> list[Skill]:
+        """Starts the relay and writes the harness's files. Returns the skills that those files brought."""
+        sandbox, servers = self._sandbox, agent["mcp"] if agent else []
+        for server in servers:
             for variable in server.get("env", []):
                 variable["value"] = value_of(variable)
-        if agent["route"] or spec["judge"] or any("route" in server for server in agent["mcp"]):
+        # No agent works in a pod that takes up an earlier try, so there the relay serves only the judge.
+        served = agent if agent and "earlier" not in spec else _NO_AGENT
+        if served["route"] or spec["judge"] or any("route" in server for server in served["mcp"]):
             from reeval_operator.supervisor.egress.relay import Relay
 
-            self.relay = Relay(spec["network"]["gateway"], agent, sandbox.clock.stopped, sandbox.interrupt)
+            self.relay = Relay(spec["network"]["gateway"], served, sandbox.clock.stopped, sandbox.interrupt)
             self.relay.start()
+        if not agent:
+            return []
         self._harness = harnesses.load(agent["kind"])(agent)
-        before = skills.installed(self._harness)
-        layers.lay(link, self._harness.files())
-        self._skills = skills.installed(self._harness)
+        self._harness.workspace = sandbox.files.workspace
+        before = skills.installed(sandbox.files, self._harness)
+        sandbox.files.lay(link, self._harness.files())
+        self._skills = skills.installed(sandbox.files, self._harness)
+        return skills.given(sandbox.files, self._harness, before)
+
+    def open(self, spec: Spec, agent: Agent, link: OperatorClient) -> None:
+        """Equips the harness, and proves that it and its MCP servers start."""
+        sandbox, given = self._sandbox, self.equip(spec, agent, link)
         if probe := self._harness.probe():
             self._prove_harness(agent["kind"], probe)
         if agent["mcp"]:
@@ -111,30 +125,30 @@ class Conversation:
 
             self.tools = mcp.prove(agent["mcp"], sandbox, self._env(), self.relay)
         if self.relay and agent["route"]:
-            self._witness = Witness(self._harness, self._skills, skills.given(self._harness, before), self.tools)
+            self._witness = Witness(self._harness, self._skills, given, self.tools)
             self.relay.on_accepted = self._see
         self._began = sandbox.clock.now()
 
-    def send(self, prompt: str, seconds: float) -> str | None:
-        """Runs a turn. Returns why it did not end well, if it did not."""
+    def send(self, turn: Mapping[str, Any], seconds: float) -> str | None:
+        """Runs a turn with a step's arguments. Returns why it did not end well, if it did not."""
         sandbox, harness = self._sandbox, self._harness
-        self.turn += 1
-        self._error = ""
-        if self._witness:
-            self._witness.begin_turn()
-        self._add({"type": "prompt", "text": prompt})
+        self._begin(turn)
         stdout, lines = Output(), Lines(self._read)
         process = sandbox.agent.start(
             harness.command(),
             self._env() | {"REEVAL_TURN": str(self.turn)},
-            stdin=prompt.encode(errors="replace"),
+            stdin=turn["value"].encode(errors="replace"),
             out=lines.write if harness.speaks_events else stdout.write,
             err=self.stderr.write,
         )
-        in_time = sandbox.wait(process, seconds, self._lingers)
-        lingered = in_time and not process.ended.is_set()
-        sandbox.agent.kill_all()
+        in_time = sandbox.wait(process, seconds, lambda: self._stopping or self._lingers())
+        ended_by_us = in_time and not process.ended.is_set()
+        if not turn.get("keepRunning") or self._stopping:
+            sandbox.agent.kill_all()
+        elif ended_by_us:
+            process.kill()
         process.ended.wait(5)
+        self._harness_ended.set()
         lines.flush()
         with self._alone("output"):
             self._read_session_logs()
@@ -143,18 +157,38 @@ class Conversation:
         if not harness.speaks_events:
             self._add({"type": "text", "text": stdout.text().removesuffix("\n")})
             self.reply_is_whole = not stdout.dropped
-        self._add({"type": "turn-end"})
         self.transcript.whole &= not lines.skipped
-        sandbox.raise_fault()
-        if self.relay and self.relay.broken:  # a harness may take half an answer for a whole one, and exit 0
-            raise self.relay.broken
-        trouble = self._trouble(None if lingered else process) if in_time else "it timed out"
+        trouble = self._trouble(None if ended_by_us else process) if in_time else "it timed out"
+        # A harness may take half an answer for a whole one, and exit 0.
+        fault = sandbox.fault or (self.relay.broken if self.relay and not self._stopping else None)
+        self._end(str(fault or trouble or ""))
+        if fault:
+            raise fault
         if trouble:
             self._raise_if_blameless("HarnessFailed" if in_time else "HarnessStalled", trouble)
         self._require_arrival(ended_well=not trouble)
         if not in_time:
             raise TimeoutError
         return trouble
+
+    def _begin(self, turn: Mapping[str, Any]) -> None:
+        self.turn += 1
+        self._error = ""
+        self._stop_at, self._stopping = turn.get("stopWhen", {}).get("usedSkill"), False
+        self._harness_ended = threading.Event()
+        if turn.get("newConversation"):
+            self._harness.forget()
+        if self._witness:
+            self._witness.begin_turn()
+        self._add({"type": "prompt", "text": turn["value"]})
+
+    def _end(self, trouble: str) -> None:
+        end: Event = {"type": "turn-end", "ok": not trouble}
+        if trouble or self._stopping:
+            end["text"] = (
+                trouble.partition("\n")[0].removesuffix(":") or f"stopped, as the skill {self._stop_at} was loaded"
+            )
+        self._add(end)
 
     def _lingers(self) -> bool:
         return self._harness.lingers and time.monotonic() - self._last_line > _LINGERING
@@ -211,15 +245,18 @@ class Conversation:
                 raise fault
             shown = requests.read(route["protocol"], loose.parse(request.body))
             self._add_subagents(witness.see(request.headers, model, shown))
+            self._stopping |= self._stop_at is not None and self._stop_at in self.skills_loaded()
+        if self._stopping:
+            self._harness_ended.wait(30)  # without this answer, the harness cannot send another request
 
     def _read_session_logs(self) -> None:
         """A sub-agent that the end of the turn cut short sent no request with its last calls."""
         witness, pattern = self._witness, self._harness.session_logs
         if not (witness and witness.saw_subagent and pattern):
             return
-        for path in sorted(glob.glob(files.locate(pattern))):
+        for path in self._sandbox.files.glob([pattern]):
             with suppress(OSError):
-                log = files.read(path, _LONGEST_LOG).decode(errors="replace")
+                log = self._sandbox.files.read(path, _LONGEST_LOG).decode(errors="replace")
                 self._add_subagents([call for call in self._harness.logged_calls(log) if witness.is_new(call)])
 
     def _add_subagents(self, calls: list[requests.Call]) -> None:
@@ -246,6 +283,8 @@ class Conversation:
             self._error = event.get("text") or "no reason given"
         if "server" in event and self._witness and (tool := self._witness.arrivals.listed_as(event["tool"])):
             event["server"], event["mcpTool"] = tool
+        if event["type"] == "tool":
+            event["spent"] = sum(tokens.total(call) for call in self.calls if call["by"] == "agent")
         self.transcript.add(event, self.turn, self._sandbox.clock.now() - self._began)
 
     def _prove_harness(self, kind: str, probe: str) -> None:

@@ -57,6 +57,7 @@ class Witness:
         self._conversation = self._conversation or conversation
         if conversation == self._conversation:
             self._main_models.add(model)
+            self._harness.note_results(new)
         return []
 
     def is_new(self, call: Call) -> bool:

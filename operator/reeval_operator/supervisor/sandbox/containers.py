@@ -7,13 +7,14 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from reeval_operator.clipping import clip, last_lines
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.agent.mask import masker
 from reeval_operator.supervisor.agent.transcript import scrub
 from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.egress.proxy import Proxy
-from reeval_operator.supervisor.output import Output, clip, last_lines
+from reeval_operator.supervisor.output import Output
 from reeval_operator.supervisor.sandbox import variables
 from reeval_operator.supervisor.sandbox.files import Files
 from reeval_operator.supervisor.sandbox.shell import BUSYBOX, quote

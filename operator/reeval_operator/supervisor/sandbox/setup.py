@@ -6,11 +6,12 @@ import os
 import time
 from typing import TYPE_CHECKING
 
+from reeval_operator.clipping import clip
 from reeval_operator.contracts import pod_layout
 from reeval_operator.durations import spell
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor import tools
-from reeval_operator.supervisor.output import Output, clip
+from reeval_operator.supervisor.output import Output
 from reeval_operator.supervisor.sandbox import layers
 from reeval_operator.supervisor.sandbox.containers import value_of
 from reeval_operator.supervisor.sockets import port_is_open

@@ -1,0 +1,1 @@
+"""Takes an attempt's steps in its pod: the turns, the checks and the judge."""

@@ -1,0 +1,94 @@
+"""An attempt whose agent works in this pod."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from reeval_operator.grading import scores
+from reeval_operator.supervisor.sandbox import final_files
+from reeval_operator.supervisor.steps.checks import Checks
+from reeval_operator.supervisor.steps.sequence import Failed, Sequence
+from reeval_operator.supervisor.steps.turns import Turns
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import FinalFiles, Result, Spec, Step
+    from reeval_operator.supervisor.agent.conversation import Conversation
+    from reeval_operator.supervisor.operator_client import OperatorClient
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+
+
+class Fresh(Sequence):
+    def __init__(self, sandbox: Sandbox, conversation: Conversation, link: OperatorClient, spec: Spec) -> None:
+        self._conversation, self._spec = conversation, spec
+        self._turns = Turns(sandbox, conversation, link, spec)
+        super().__init__(sandbox, link, Checks(sandbox, conversation, self._turns, spec), spec)
+        self._final_files: FinalFiles | None = None
+        self._spent_on_turns: float | None = None  # None until the last turn has ended in a way that lets checks run
+        self._keeping = False  # a step has left processes running on purpose
+
+    def prepare(self) -> None:
+        if agent := self._spec["agent"]:
+            self._conversation.open(self._spec, agent, self._link)
+        self._checks.commands.survey(self.steps, programs=bool(agent))
+
+    def run(self) -> None:
+        with self._sandbox.clock.timing("diff"):
+            self._mark = final_files.mark(self._sandbox)
+        if self.last_turn < 0:
+            self._final_files, self._spent_on_turns = {}, 0
+        try:
+            self.take_from(0)
+        except Failed:
+            self._store_files()
+            raise
+        self._store_files()
+
+    def take(self, place: int) -> None:
+        step = self.steps[place]
+        if step["kind"] in scores.TURNS:
+            self._turn(step)
+        else:
+            self.phase = "checks"
+            self.place_keep_or_check(place)
+        self._keeping |= step["args"].get("keepRunning", False)
+        if place == self.last_turn and self.left() > 0:
+            self._spent_on_turns = self.spent()
+            self._store_files()
+
+    def _turn(self, step: Step) -> None:
+        commands = self._checks.commands
+        commands.clear_away()
+        commands.agent_lives = step["args"].get("keepRunning", False)
+        if not (self._keeping and commands.agent_lives):
+            self._sandbox.agent.kill_all()
+        self.phase = "turn"
+        if trouble := self._turns.take(step, self.left()):
+            raise Failed(trouble)
+
+    def _store_files(self) -> None:
+        if self._final_files is None:
+            with self._sandbox.clock.timing("diff"):
+                self._final_files = final_files.store(self._link, self._sandbox, self._mark)
+
+    def fill(self, result: Result) -> None:
+        summary, evidence = result["summary"], result["evidence"]
+        conversation, sandbox = self._conversation, self._sandbox
+        with sandbox.clock.timing("diff"):
+            evidence["patch"] = sandbox.safe(self._turns.patch())
+        evidence["transcript"] = conversation.transcript.events
+        evidence["changes"] = self._turns.safe_changes()
+        evidence["agentLog"] = sandbox.log(conversation.stderr)
+        summary["toolCalls"] = conversation.transcript.tool_calls
+        if self._final_files is not None:
+            summary["finalFiles"] = self._final_files
+        if self._turns.count or self._final_files is not None:
+            evidence["observed"] = self._turns.observations(self._spent_on_turns or 0)
+        if self._spent_on_turns is not None:
+            summary["turnsEnded"] = True
+        if arrivals := conversation.arrivals():
+            summary["arrivals"] = arrivals
+        if models := conversation.models():
+            summary["models"] = models
+        if conversation.version:
+            summary["harnessVersion"] = conversation.version
+        super().fill(result)

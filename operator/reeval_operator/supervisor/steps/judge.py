@@ -1,0 +1,192 @@
+"""Asks a model yes-or-no questions about an attempt. Without a verdict it raises InfraError, and decides nothing."""
+
+from __future__ import annotations
+
+import json
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from reeval_operator.clipping import clip
+from reeval_operator.errors import InfraError
+from reeval_operator.grading import judge, material
+from reeval_operator.grading.checks import Finding
+from reeval_operator.providers import asking
+from reeval_operator.providers.failures import Failure
+from reeval_operator.supervisor.egress.relay.gateway_client import Request
+from reeval_operator.supervisor.egress.relay.retry import fault
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from reeval_operator.contracts.attempt import ModelRoute, Step
+    from reeval_operator.grading.judge import Verdict
+    from reeval_operator.grading.material import Material
+    from reeval_operator.providers.asking import Prompt
+    from reeval_operator.providers.endings import Ending
+    from reeval_operator.supervisor.egress.relay import Relay
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.steps.checks import Checks
+    from reeval_operator.supervisor.steps.turns import StoredTurns, Turns
+
+MOST_QUESTIONS = 20  # in one request
+_TRIES = 2
+_STOPS = {"truncated": "It ran out of tokens", "declined": "It declined"}
+_SAID = {True: "answered yes", False: "answered no", None: "could not tell"}
+
+
+class Judge:
+    """The `judge` checks of one attempt."""
+
+    def __init__(
+        self, sandbox: Sandbox, relay: Relay, route: ModelRoute, turns: Turns | StoredTurns, checks: Checks
+    ) -> None:
+        self._sandbox, self._relay, self._route, self._turns, self._checks = sandbox, relay, route, turns, checks
+        self._answers: dict[str, Verdict | None] = {}  # by check; None if it must be asked alone
+
+    def find(self, step: Step, following: Sequence[Step], *, failed: bool) -> Finding:
+        """The questions that follow on the same material are asked now too."""
+        name = step["name"]
+        with self._sandbox.clock.stopped():  # a slow judge must not time the agent out
+            try:
+                if not self._answers.get(name):
+                    alike = takewhile(lambda other: _subject(other) == _subject(step), following)
+                    self._ask([step] if name in self._answers else [step, *alike][:MOST_QUESTIONS])
+            except _NotAsked as why:
+                return Finding(None, str(why))
+            except InfraError as error:
+                # An agent's text can confuse a judge, and that must not keep a failed attempt from counting.
+                if error.reason == "JudgeMalformed" and (failed or step.get("reportOnly")):
+                    return Finding(None, str(error))
+                raise
+        verdict = self._answers[name]
+        assert verdict
+        self._checks.logs[name] = clip(self._sandbox.safe(verdict.reasoning), 128 << 10)
+        return Finding(verdict.answer, f"the judge {_SAID[verdict.answer]}: {verdict.reasoning}")
+
+    def digest(self, step: Step) -> str | None:
+        """Of what the judge would be shown for this check."""
+        try:
+            return self._material(step).digest()
+        except _NotAsked:
+            return None
+
+    def _ask(self, steps: list[Step]) -> None:
+        """Gets a verdict for the first at least."""
+        shown = self._material(steps[0])
+        try:
+            self._ask_about(shown, steps)
+        except InfraError as error:
+            # The agent wrote these files, so a refusal of them must not become an infra error.
+            if not shown.attachments or error.reason not in ("RequestRejected", "Refused", "UnknownModel"):
+                raise
+            named = set(self._named_files(steps[0]))
+            if refused := [each.name for each in shown.attachments if each.name in named]:
+                raise _NotAsked(f"the judge would not take {', '.join(refused[:5])}: {error}") from None
+            self._ask_about(self._material(steps[0], attach=False), steps)
+
+    def _ask_about(self, shown: Material, steps: list[Step]) -> None:
+        questions = [step["args"]["question"] for step in steps]
+        verdicts = ask(self._relay, self._route, questions, shown)
+        self._answers |= {step["name"]: verdict for step, verdict in zip(steps, verdicts, strict=True)}
+        answered = [(question, verdict) for question, verdict in zip(questions, verdicts, strict=True) if verdict]
+        self._checks.judged.append(
+            {
+                "questions": [self._sandbox.safe(question) for question, _ in answered],
+                "input": shown.text,
+                "reasoning": [clip(self._sandbox.safe(verdict.reasoning), 16 << 10) for _, verdict in answered],
+                "digest": shown.digest(),
+            }
+        )
+        for attachment in shown.attachments:
+            self._checks.keeper.add(attachment.name, attachment.content)
+
+    def _material(self, step: Step, *, attach: bool = True) -> Material:
+        args, observed, events = step["args"], self._turns.observed(), self._turns.safe_events()
+        if events is None or (args.get("transcript") and "events" in observed.partial):
+            raise _NotAsked("a part of the transcript was lost, so the judge was not asked")
+        files, safe = None, self._sandbox.safe
+        if args.get("files") or args.get("changedFiles"):
+            named = self._named_files(step)
+            changed = [change["path"] for change in observed.changes if change["status"] != "deleted"]
+            paths = list(dict.fromkeys(named + (changed if args.get("changedFiles") else [])))
+            shelf = material.Shelf(
+                self._route["protocol"] if attach else None, unread=len(paths[material.MOST_FILES :])
+            )
+            for path in paths[: material.MOST_FILES]:
+                if (why := shelf.add(safe(path), self._checks.keeper.read(path))) and path in args.get("files", []):
+                    raise _NotAsked(f"the judge cannot be shown {path}: {why}")
+            files = shelf
+        return material.of(events, safe(self._turns.patch()), transcript=args.get("transcript", False), files=files)
+
+    def _named_files(self, step: Step) -> list[str]:
+        """A glob may match nothing, but a file that is named outright must be there."""
+        patterns, files = step["args"].get("files", []), self._sandbox.files
+        try:
+            for pattern in patterns:
+                if set("*?[{!").isdisjoint(pattern) and not pattern.endswith("/") and not files.glob([pattern]):
+                    raise _NotAsked(f"there is no file {pattern} to show the judge")
+            return files.glob(patterns) if patterns else []
+        except OSError as error:
+            raise _NotAsked(f"the files to show the judge cannot be listed: {error.strerror}") from None
+
+
+class _NotAsked(Exception):
+    """The judge cannot be shown what a question is about."""
+
+
+def _subject(step: Step) -> object:
+    """Equal for steps that show the judge the same."""
+    return step["kind"], [step["args"].get(name) or None for name in ("transcript", "files", "changedFiles")]
+
+
+def ask(relay: Relay, route: ModelRoute, questions: list[str], shown: Material) -> list[Verdict | None]:
+    """The first question always gets a verdict. A weak judge may manage only one question at a time."""
+    verdicts: list[Verdict | None] = [None] * len(questions)
+    if len(questions) > 1:
+        prompt = judge.prompt(questions, shown)
+        said, ending = _answer(relay, route, prompt)
+        if ending.how == "complete":
+            verdicts = [judge.verdict(said, prompt, number) for number in range(1, len(questions) + 1)]
+    return [verdicts[0] or _verdict(relay, route, judge.prompt(questions[:1], shown)), *verdicts[1:]]
+
+
+def try_out(relay: Relay, route: ModelRoute) -> None:
+    """Proves that the judge can give a verdict, before an agent is paid for work that it could not judge."""
+    try:
+        _verdict(relay, route, judge.trial_prompt())
+    except InfraError as error:
+        if error.reason not in ("JudgeMalformed", "RequestRejected", "Refused"):
+            raise
+        raise InfraError("JudgeUnfit", f"on a trial question before the agent, {error}", of_judge=True) from None
+
+
+def _verdict(relay: Relay, route: ModelRoute, prompt: Prompt) -> Verdict:
+    for _ in range(_TRIES):
+        said, ending = _answer(relay, route, prompt)
+        # What comes before a cut or a refusal may be a draft or a quotation.
+        if ending.how == "complete" and (verdict := judge.verdict(said, prompt)):
+            return verdict
+    why = f"{_STOPS[ending.how]} ({ending.detail[:300]})" if ending.how in _STOPS else f"It said: {said[:300]!r}"
+    message = f"the judge {route['model']} twice gave no yes or no; try another model. {why}"
+    raise InfraError("JudgeMalformed", message, of_judge=True)
+
+
+def _answer(relay: Relay, route: ModelRoute, prompt: Prompt) -> tuple[str, Ending]:
+    """Sends the prompt in one form after another, until the server takes one. A refused request costs no tokens."""
+    refusals: dict[str, Failure] = {}  # the last at each path
+    for form in asking.forms(route["protocol"], route["model"], prompt):
+        request = Request(form.target, form.headers, json.dumps(form.body).encode())
+        response, ending = relay.ask(route, request, final=asking.refuses_form)
+        if not ending.failure:
+            return form.words(response), ending
+        if not asking.refuses_form(ending.failure):
+            raise _fault(route, ending.failure, refusals)
+        refusals[form.target] = ending.failure
+    # A path that does not know the model says the least about what is wrong.
+    raise _fault(route, min(refusals.values(), key=lambda failure: failure.reason == "UnknownModel"), refusals)
+
+
+def _fault(route: ModelRoute, failure: Failure, refusals: dict[str, Failure]) -> InfraError:
+    others = [f"({path}: {other.detail})" for path, other in refusals.items() if other.detail != failure.detail]
+    whole = failure._replace(detail=" ".join([failure.detail, *others]))
+    return InfraError(failure.reason, str(fault(whole, route["host"], f"the judge {route['model']}")), of_judge=True)

@@ -1,0 +1,88 @@
+"""The files that are stored with an attempt's record: those that `keep` names, and those that the judge saw."""
+
+from __future__ import annotations
+
+import binascii
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import KeptFile
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+
+LARGEST_FILE = 8 << 20
+ROOM = 16 << 20
+MOST_FILES = 1000
+
+
+class Keeper:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.kept: dict[str, KeptFile] = {}
+        self.not_kept: dict[str, str] = {}
+        self._sandbox = sandbox
+
+    def keep(self, globs: list[str]) -> None:
+        try:
+            paths = self._sandbox.files.glob(globs)
+        except OSError as error:
+            self.not_kept[", ".join(globs)] = f"it cannot be listed: {error.strerror}"
+            return
+        if len(paths) > MOST_FILES:
+            self.not_kept[", ".join(globs)] = f"only the first {MOST_FILES:,} of its {len(paths):,} files were read"
+        for path in paths[:MOST_FILES]:
+            content = self.read(path)
+            if isinstance(content, bytes):
+                self.add(path, content)
+            else:
+                self.not_kept[self._sandbox.safe(path)] = content
+
+    def read(self, path: str) -> bytes | str:
+        """The file with its secrets masked, or why it cannot be had."""
+        try:
+            content = self._sandbox.files.read(path, LARGEST_FILE + 1)
+        except OSError as error:
+            return f"it cannot be read: {error.strerror}"
+        if len(content) > LARGEST_FILE:
+            return f"it is over {LARGEST_FILE >> 20} MiB"
+        if not self._sandbox.has_secrets:
+            return content
+        text = content.decode(errors="surrogateescape")
+        masked = self._sandbox.mask(text)
+        is_binary = "\0" in text or content.startswith(b"%PDF")
+        if is_binary and (masked != text or self._hides_a_secret(content)):
+            return "it holds a secret"  # a mask would leave it broken
+        return masked.encode(errors="surrogateescape")
+
+    def add(self, path: str, content: bytes) -> None:
+        path = self._sandbox.safe(path)
+        self.kept.pop(path, None)
+        self.not_kept.pop(path, None)
+        if len(self.kept) >= MOST_FILES or sum(file["size"] for file in self.kept.values()) + len(content) > ROOM:
+            self.not_kept[path] = f"an attempt keeps at most {MOST_FILES:,} files and {ROOM >> 20} MiB"
+        else:
+            encoded = binascii.b2a_base64(content, newline=False).decode()
+            self.kept[path] = {"path": path, "size": len(content), "base64": encoded}
+
+    def _hides_a_secret(self, content: bytes) -> bool:
+        """Whether one is in a wide encoding, or inside gzip or zip, as in a browser's trace or an office document."""
+        texts = (part.replace(b"\0", b"").decode(errors="surrogateescape") for part in (content, *_unpacked(content)))
+        return any(self._sandbox.mask(text) != text for text in texts)
+
+
+def _unpacked(content: bytes) -> list[bytes]:
+    """What a gzip or zip file holds, up to eight times the largest file."""
+    import gzip
+    import io
+    import zipfile
+
+    parts, room = [], 8 * LARGEST_FILE
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            parts.append(gzip.GzipFile(fileobj=io.BytesIO(content)).read(room))
+        elif content.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            for member in archive.infolist():
+                parts.append(archive.open(member).read(room))
+                room -= len(parts[-1])
+    except Exception:  # each codec has errors of its own for a damaged file, which no reader could unpack either
+        return parts
+    return parts

@@ -1,0 +1,134 @@
+"""An attempt whose agent worked in an earlier pod. This one grades that work again, or opens it to a person."""
+
+from __future__ import annotations
+
+import os
+import threading
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from reeval_operator.errors import InfraError
+from reeval_operator.grading import scores
+from reeval_operator.grading.checks import Finding, result, weighed
+from reeval_operator.grading.regrade import Regrading, of_the_agent, reads_files
+from reeval_operator.supervisor.sandbox import final_files
+from reeval_operator.supervisor.sandbox.shell import quote
+from reeval_operator.supervisor.steps.checks import Checks
+from reeval_operator.supervisor.steps.sequence import Failed, Sequence
+from reeval_operator.supervisor.steps.turns import StoredTurns
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import Result, Spec, Step
+    from reeval_operator.supervisor.agent.conversation import Conversation
+    from reeval_operator.supervisor.operator_client import OperatorClient
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+
+
+class Resumed(Sequence):
+    def __init__(self, sandbox: Sandbox, conversation: Conversation, link: OperatorClient, spec: Spec) -> None:
+        self._conversation, self._spec, self._earlier = conversation, spec, spec["earlier"]
+        summary = self._earlier["summary"]
+        self._evidence = evidence = link.earlier()
+        checks = Checks(sandbox, conversation, StoredTurns(summary, evidence), spec)
+        super().__init__(sandbox, link, checks, spec)
+        self._regrading = Regrading(self.steps, self._earlier["rerun"], summary, evidence)
+        self._missing = self._earlier["finalFiles"].get("missing")
+        checks.keeper.kept = {file["path"]: file for file in evidence.get("kept", [])}
+        checks.keeper.not_kept = dict(evidence.get("notKept", {}))
+
+    def after_setup(self) -> None:
+        fault = self._earlier["summary"].get("fault")
+        if self._earlier["shell"] and fault and fault["reason"] == "SetupFailed":
+            self._wait_for_a_person(self._sandbox.env("setup"))
+
+    def prepare(self) -> None:
+        self._conversation.equip(self._spec, self._spec["agent"], self._link)
+        self._checks.commands.survey(self.steps, programs=True)
+        needed = self._earlier["shell"] or any(reads_files(self.steps[place]) for place in self._regrading.due)
+        if needed and (blob := self._earlier["finalFiles"].get("blob")):
+            final_files.restore(self._link, self._sandbox, blob)
+
+    def run(self) -> None:
+        if self._earlier["shell"]:
+            self._open_shell()
+        self.phase = "checks"
+        checks, go_on, trouble = self._regrading.through_the_turns()
+        places = (place for place, step in enumerate(self.steps) if scores.is_check(step))
+        self.results = dict(zip(places, checks, strict=False))
+        if trouble:
+            raise Failed(trouble)
+        if go_on:
+            self.take_from(self.last_turn + 1, self._evidence["observed"]["spent"])
+
+    def take(self, place: int) -> None:
+        step, regrading = self.steps[place], self._regrading
+        if self._missing and reads_files(step):
+            if place in regrading.due and scores.is_check(step):
+                self.results[place] = result(step, Finding(None, f"its files were not stored: {self._missing}"))
+        elif self._was_judged_on_the_same(place):
+            self.results[place] = weighed(step, regrading.earlier[step["name"]])
+        elif place in regrading.due or regrading.is_replayed(place):
+            self.place_keep_or_check(place)
+        if place in regrading.standing:
+            self.results[place] = regrading.standing[place]
+            self._checks.logs.pop(step["name"], None)
+
+    def following(self, place: int) -> list[Step]:
+        due = takewhile(self._regrading.due.__contains__, range(place + 1, len(self.steps)))
+        return [self.steps[each] for each in due]
+
+    def _was_judged_on_the_same(self, place: int) -> bool:
+        """A changed command before a question on files may have left those files as they were."""
+        step, regrading = self.steps[place], self._regrading
+        unchanged = place not in regrading.changed and step["name"] in regrading.earlier
+        if not (step["kind"] == "judge" and place in regrading.due and unchanged):
+            return False
+        asked = [each for each in self._evidence.get("judged", []) if step["args"]["question"] in each["questions"]]
+        return self._checks.judge.digest(step) in [each.get("digest", "") for each in asked]
+
+    def _open_shell(self) -> None:
+        if self._missing:
+            raise InfraError("FilesFailed", f"the attempt's files were not stored: {self._missing}")
+        for place in range(self.last_turn + 1, len(self.steps)):
+            if self.steps[place]["kind"] == "place":
+                self.place_keep_or_check(place)
+        self._sandbox.proxy.begin_checks()
+        observed = "observed" in self._evidence
+        self._wait_for_a_person(self._checks.commands.environment() if observed else self._sandbox.env("checks"))
+
+    def _wait_for_a_person(self, env: dict[str, str]) -> None:
+        """Writes the script through which `reeval shell` enters, and never returns: the pod is deleted."""
+        shell = self._sandbox.checks
+        variables = {"PATH": shell.ask('printf %s "$PATH"')} | env
+        exports = "".join(f"export {name}={quote(value)}\n" for name, value in variables.items())
+        shell.put("shell.sh", f'#!/bin/sh\n{exports}cd {quote(self._sandbox.files.workspace)}\nexec "$@"\n')
+        os.chmod(f"{shell.folder}/shell.sh", 0o755)
+        self.phase = "checks"
+        threading.Event().wait()
+
+    def fill(self, result: Result) -> None:
+        """The agent's part of the result is the earlier try's."""
+        earlier, before, evidence = self._earlier["summary"], self._evidence, result["evidence"]
+        if "fault" in result["summary"]:  # the next pod starts from this result
+            self.results = self._regrading.standing | self.results
+        super().fill(result)
+        agents = of_the_agent(earlier)
+        agents.pop("score", None)
+        agents.pop("weight", None)
+        result["summary"] = agents | result["summary"]
+        result["summary"]["finalFiles"] = self._earlier["finalFiles"]
+        if "agent" in earlier.get("seconds", {}):
+            self._sandbox.clock.phases["agent"] = earlier["seconds"]["agent"]
+        for part in ("transcript", "changes", "patch", "agentLog", "observed"):
+            if part in before:
+                evidence[part] = before[part]
+        names = {check["name"] for check in self.results.values()}
+        evidence["checkLogs"] = {name: log for name, log in before["checkLogs"].items() if name in names} | evidence[
+            "checkLogs"
+        ]
+        evidence["calls"] = [call for call in before["calls"] if call["by"] == "agent"] + evidence["calls"]
+        evidence["hosts"] = before["hosts"] + [host for host in evidence["hosts"] if host not in before["hosts"]]
+        standing = {step["args"].get("question") for step in self.steps}
+        standing -= {question for each in self._checks.judged for question in each["questions"]}
+        if judged := [each for each in before.get("judged", []) if standing.intersection(each["questions"])]:
+            evidence["judged"] = judged + self._checks.judged

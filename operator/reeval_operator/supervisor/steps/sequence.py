@@ -1,0 +1,137 @@
+"""Takes an attempt's steps in order: all of them, or those that a regrade needs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from reeval_operator.durations import spell
+from reeval_operator.errors import InfraError
+from reeval_operator.grading import scores
+from reeval_operator.grading.checks import counts_against
+
+if TYPE_CHECKING:
+    from reeval_operator.contracts.attempt import Check, Phase, Result, Spec, Step
+    from reeval_operator.supervisor.operator_client import OperatorClient
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.steps.checks import Checks
+
+
+class Failed(Exception):
+    """The attempt ends here, and it counts against the agent."""
+
+
+class Sequence:
+    """The attempt's time and results. A subclass says what is done at each step."""
+
+    def __init__(self, sandbox: Sandbox, link: OperatorClient, checks: Checks, spec: Spec) -> None:
+        self.phase: Phase = "starting"
+        self.results: dict[int, Check] = {}  # by place
+        self.steps, self.last_turn = spec["steps"], scores.last_turn(spec["steps"])
+        self._sandbox, self._link, self._checks, self._timeout = sandbox, link, checks, spec["timeout"]
+        self._began = 0.0
+        self._outage: InfraError | None = None  # the judge's, after the last turn
+
+    def after_setup(self) -> None:
+        """The sandbox still has setup's network."""
+
+    def prepare(self) -> None:
+        """Readies the sandbox for the steps."""
+        raise NotImplementedError
+
+    def run(self) -> None:
+        """Raises Failed or InfraError if anything but a check's result ends the steps."""
+        raise NotImplementedError
+
+    def take(self, place: int) -> None:
+        raise NotImplementedError
+
+    def checks(self) -> list[Check]:
+        return [self.results[place] for place in sorted(self.results)]
+
+    def fill(self, result: Result) -> None:
+        """Adds what the steps brought, however far they came."""
+        checks, evidence = self._checks, result["evidence"]
+        result["summary"]["checks"] = self.checks()
+        evidence["checkLogs"] = checks.logs
+        if checks.keeper.kept:
+            evidence["kept"] = list(checks.keeper.kept.values())
+        if checks.keeper.not_kept:
+            evidence["notKept"] = checks.keeper.not_kept
+        if checks.judged:
+            evidence["judged"] = checks.judged
+
+    def following(self, place: int) -> list[Step]:
+        """The steps that will be taken straight after this one."""
+        return self.steps[place + 1 :]
+
+    def spent(self) -> float:
+        """Of the timeout. The work of the diff and of storing files is not the agent's."""
+        return self._sandbox.clock.now() - self._began - self._sandbox.clock.phases.get("diff", 0)
+
+    def left(self) -> float:
+        return self._timeout - self.spent()
+
+    def take_from(self, first: int, spent: float = 0) -> None:
+        self._began += self.spent() - spent
+        place = first
+        try:
+            for place in range(first, len(self.steps)):
+                self._take_in_time(place)
+                if place in self.results and scores.ends_steps(self.steps[place], self.results[place]):
+                    break
+        except Failed:
+            if not self._outage:
+                self._keep_after(place)
+                raise
+            self.results.pop(place, None)  # so that the next pod takes it again
+        self._keep_after(place)
+        if self._outage:
+            raise self._outage
+
+    def _take_in_time(self, place: int) -> None:
+        try:
+            self.take(place)
+            if self.left() > 0:
+                return
+        except TimeoutError:
+            pass
+        step = self.steps[place]
+        turns = sum(each["kind"] in scores.TURNS for each in self.steps[: place + 1])
+        where = (
+            f" in turn {turns}"
+            if step["kind"] in scores.TURNS
+            else f' in check "{step["name"]}"'
+            if step["name"]
+            else ""
+        )
+        raise Failed(f"timed out after {spell(self._timeout)}{where}")
+
+    def _keep_after(self, last: int) -> None:
+        """The files of an attempt that ended early are those that people most want to see."""
+        for place in range(last + 1, len(self.steps)):
+            if self.steps[place]["kind"] == "keep":
+                self.take(place)
+
+    def place_keep_or_check(self, place: int) -> None:
+        step = self.steps[place]
+        with self._sandbox.clock.timing("checks"):
+            if step["kind"] == "place":
+                try:
+                    self._sandbox.files.lay(self._link, step["args"]["files"])
+                except OSError as error:
+                    raise Failed(f"the files to place could not be written: {error}") from None
+            elif step["kind"] == "keep":
+                self._checks.keeper.keep(step["args"]["globs"])
+            elif not (self._outage and step["kind"] == "judge"):
+                self._check(place)
+
+    def _check(self, place: int) -> None:
+        step = self.steps[place]
+        failed = any(counts_against(check) and "unavailable" not in check for check in self.results.values())
+        try:
+            self.results[place] = self._checks.take(step, self.left(), following=self.following(place), failed=failed)
+        except InfraError as fault:
+            # The other checks are still taken, so that the pod which replaces this one has only the judging to do.
+            if not (fault.of_judge and place > self.last_turn):
+                raise
+            self._outage = fault

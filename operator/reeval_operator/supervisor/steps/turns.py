@@ -1,0 +1,159 @@
+"""An agent's turns, as they are taken or as a record holds them, and what checks can see of them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from reeval_operator.contracts import pod_layout
+from reeval_operator.errors import InfraError
+from reeval_operator.grading.checks import Observed
+from reeval_operator.providers import tokens
+from reeval_operator.supervisor.diff.patch import Diff
+from reeval_operator.supervisor.sandbox import setup
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from reeval_operator.contracts.attempt import Change, Event, Evidence, Layer, Observations, Spec, Step, Summary
+    from reeval_operator.supervisor.agent.conversation import Conversation
+    from reeval_operator.supervisor.operator_client import OperatorClient
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+
+MOST_CHANGES = 10_000  # in the record; checks see them all
+
+
+class Turns:
+    """The turns that this pod takes."""
+
+    def __init__(self, sandbox: Sandbox, conversation: Conversation, link: OperatorClient, spec: Spec) -> None:
+        self._sandbox, self._conversation, self._link, self._spec = sandbox, conversation, link, spec
+        self._diff = Diff(pod_layout.WORKSPACE, pod_layout.SCRATCH, sandbox.files.is_harness_state)
+        self._contacted: set[str] = set()
+
+    @property
+    def count(self) -> int:
+        return self._conversation.turn
+
+    def take(self, step: Step, seconds: float) -> str | None:
+        """Returns why the turn went wrong, if it did. Raises TimeoutError if the attempt's own time ran out."""
+        sandbox, args = self._sandbox, step["args"]
+        setup.refuse_leaked_secrets(self._spec["env"])
+        with sandbox.clock.timing("diff"):
+            self._diff.before_turn()
+        sandbox.proxy.begin_turn()
+        sandbox.proxy.asked.clear()
+        limit = min(args.get("timeout", seconds), seconds)
+        try:
+            with sandbox.clock.timing("agent"):
+                return self._conversation.send(args, limit) if step["kind"] == "send" else self._solve(args, limit)
+        except TimeoutError:
+            if limit == seconds:
+                raise
+            return None
+        finally:
+            self._contacted |= sandbox.proxy.asked
+            with sandbox.clock.timing("diff"):
+                self._diff.after_turn()
+
+    def _solve(self, args: Mapping[str, Any], seconds: float) -> str | None:
+        sandbox, output = self._sandbox, self._conversation.stderr
+        self._conversation.turn += 1
+        lay_or_fault(sandbox, self._link, args["files"])
+        process = sandbox.agent.start(args["run"], sandbox.env("agent"), out=output.write, err=output.write)
+        in_time = sandbox.wait(process, seconds)
+        if not args.get("keepRunning"):
+            sandbox.agent.kill_all()
+        if not in_time:
+            raise TimeoutError
+        if process.exit_code == 0:
+            return None
+        return f"the solution {sandbox.ending(sandbox.agent, process)}{sandbox.tail(output.text())}"
+
+    def observed(self) -> Observed:
+        conversation, transcript = self._conversation, self._conversation.transcript
+        whole = {
+            "events": transcript.whole,
+            "reply": conversation.reply_is_whole,
+            "hosts": not self._sandbox.proxy.overflowed,
+        }
+        return Observed(
+            events=transcript.happened,
+            reply=transcript.reply,
+            changes=self._diff.changes(),
+            hosts=self._contacted,
+            arrivals=conversation.arrivals(),
+            skills_present=conversation.skills_present(),
+            skills_loaded=conversation.skills_loaded(),
+            used=self._used(),
+            partial=[part for part in whole if not whole[part]],
+        )
+
+    def _used(self) -> dict[str, float | None]:
+        transcript, agent = self._conversation.transcript, self._spec["agent"]
+        used = {
+            "toolCalls": transcript.tool_calls if transcript.whole else None,
+            "duration": self._sandbox.clock.phases.get("agent", 0),
+        }
+        if agent and agent["route"]:
+            calls = [call for call in self._conversation.calls if call["by"] == "agent"]
+            used["tokens"] = sum(map(tokens.total, calls)) if calls else None
+        return used
+
+    def patch(self) -> str:
+        return self._diff.patch()
+
+    def safe_events(self) -> list[Event] | None:
+        """The masked transcript, unless events had to be dropped from it."""
+        transcript = self._conversation.transcript
+        return transcript.events if transcript.stored_whole else None
+
+    def safe_changes(self) -> list[Change]:
+        changes = self._diff.changes()[:MOST_CHANGES]
+        return [{"path": self._sandbox.safe(change["path"])[:1000], "status": change["status"]} for change in changes]
+
+    def observations(self, spent: float) -> Observations:
+        """What a regrade needs beside the rest of the evidence."""
+        observed, safe = self.observed(), self._sandbox.safe
+        hosts = sorted(map(safe, observed.hosts))
+        as_it_was = {
+            **dict.fromkeys(("events", "reply"), self.safe_events() is not None),
+            "hosts": set(hosts) == observed.hosts,
+            "changes": self.safe_changes() == observed.changes,
+            "patch": safe(self.patch()) == self.patch(),
+        }
+        return {
+            "hosts": hosts,
+            "skillsPresent": sorted(map(safe, observed.skills_present)),
+            "skillsLoaded": sorted(map(safe, observed.skills_loaded)),
+            "used": dict(observed.used),
+            "partial": [part for part, same in as_it_was.items() if not same or part in observed.partial],
+            "spent": spent,
+        }
+
+
+class StoredTurns:
+    """The turns of an earlier try."""
+
+    def __init__(self, summary: Summary, evidence: Evidence) -> None:
+        self._summary, self._evidence = summary, evidence
+        self.count = max((event.get("turn", 0) for event in evidence["transcript"]), default=1)
+
+    def observed(self) -> Observed:
+        from reeval_operator.grading.regrade import observed_in
+
+        return observed_in(self._summary, self._evidence)
+
+    def patch(self) -> str:
+        return self._evidence["patch"]
+
+    def safe_events(self) -> list[Event] | None:
+        return None if "events" in self.observed().partial else self._evidence["transcript"]
+
+
+def lay_or_fault(sandbox: Sandbox, link: OperatorClient, files: list[Layer]) -> None:
+    """Writes files whose failure cannot be an agent's doing."""
+    try:
+        sandbox.files.lay(link, files)
+    except OSError as error:
+        raise InfraError("FilesFailed", f"could not write the files: {error}") from None
