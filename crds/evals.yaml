@@ -82,6 +82,7 @@ spec:
                     type: string
                   margin: {description: 'A difference this small does not matter, so the compare can end as `no real difference`. In points for `pass` and `score`, and in percent of the baseline for the others.', exclusiveMaximum: true, exclusiveMinimum: true, type: number, minimum: 0, maximum: 100}
                   discovery: {description: 'Adds, for each variant that adds skills, an arm that has their text in its rules instead.', type: boolean}
+                  verifyIn: {description: 'The variant whose environment `reeval verify` uses, in place of the baseline''s.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$', type: string}
                 required: [variants]
                 type: object
                 description: Runs a baseline and variants, and tests the difference.
@@ -170,6 +171,7 @@ spec:
                         required: [blob, commit]
                         type: object
                         description: Set by the CLI, when it has fetched the tree itself.
+                      uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                     required: [repo]
                     type: object
                     description: A file or directory in git.
@@ -177,7 +179,7 @@ spec:
                     - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                     - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                     - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                    - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                    - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                   case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                   blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                   blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -254,6 +256,7 @@ spec:
                           required: [blob, commit]
                           type: object
                           description: Set by the CLI, when it has fetched the tree itself.
+                        uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                       required: [repo]
                       type: object
                       description: A file or directory in git.
@@ -261,7 +264,7 @@ spec:
                       - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                      - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                      - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                     blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -344,6 +347,7 @@ spec:
                               required: [blob, commit]
                               type: object
                               description: Set by the CLI, when it has fetched the tree itself.
+                            uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                           required: [repo]
                           type: object
                           description: A file or directory in git.
@@ -351,7 +355,7 @@ spec:
                           - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                           - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                           - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                          - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                          - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                         case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                         blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                         blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -440,6 +444,7 @@ spec:
                                 required: [blob, commit]
                                 type: object
                                 description: Set by the CLI, when it has fetched the tree itself.
+                              uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                             required: [repo]
                             type: object
                             description: A file or directory in git.
@@ -447,7 +452,7 @@ spec:
                             - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                             - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                             - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                            - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                            - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                           case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                           blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                           blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -526,6 +531,7 @@ spec:
                                 required: [blob, commit]
                                 type: object
                                 description: Set by the CLI, when it has fetched the tree itself.
+                              uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                             required: [repo]
                             type: object
                             description: A file or directory in git.
@@ -533,7 +539,7 @@ spec:
                             - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                             - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                             - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                            - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                            - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                           case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                           blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                           blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}

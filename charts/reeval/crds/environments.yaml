@@ -144,6 +144,7 @@ spec:
                     required: [blob, commit]
                     type: object
                     description: Set by the CLI, when it has fetched the tree itself.
+                  uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                   init: {description: Makes the workspace a git repository with one commit and no remote., type: boolean}
                   glob:
                     description: 'Selects files: a pattern includes, !pattern excludes, and the last match stands.'
@@ -157,7 +158,7 @@ spec:
                 - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                 - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                 - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
               files:
                 description: Layers written over the tree, in order, after the parent's.
                 items:
@@ -214,6 +215,7 @@ spec:
                           required: [blob, commit]
                           type: object
                           description: Set by the CLI, when it has fetched the tree itself.
+                        uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                       required: [repo]
                       type: object
                       description: A file or directory in git.
@@ -221,7 +223,7 @@ spec:
                       - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                      - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                      - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                     blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -349,6 +351,7 @@ spec:
                         required: [blob, commit]
                         type: object
                         description: Set by the CLI, when it has fetched the tree itself.
+                      uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                     required: [repo]
                     type: object
                     description: A file or directory in git.
@@ -356,7 +359,7 @@ spec:
                     - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                     - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                     - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                    - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                    - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                   case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                   blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                   blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -433,6 +436,7 @@ spec:
                           required: [blob, commit]
                           type: object
                           description: Set by the CLI, when it has fetched the tree itself.
+                        uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                       required: [repo]
                       type: object
                       description: A file or directory in git.
@@ -440,7 +444,7 @@ spec:
                       - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                      - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                      - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                     blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -522,6 +526,7 @@ spec:
                           required: [blob, commit]
                           type: object
                           description: Set by the CLI, when it has fetched the tree itself.
+                        uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                       required: [repo]
                       type: object
                       description: A file or directory in git.
@@ -529,7 +534,7 @@ spec:
                       - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                      - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                      - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                     case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                     blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                     blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}

@@ -225,6 +225,7 @@ spec:
                               required: [blob, commit]
                               type: object
                               description: Set by the CLI, when it has fetched the tree itself.
+                            uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                             init: {description: Makes the workspace a git repository with one commit and no remote., type: boolean}
                             glob:
                               description: 'Selects files: a pattern includes, !pattern excludes, and the last match stands.'
@@ -238,7 +239,7 @@ spec:
                           - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                           - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                           - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                          - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                          - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                         files:
                           description: Layers written over the tree, in order, after the parent's.
                           items:
@@ -305,6 +306,7 @@ spec:
                                     required: [blob, commit]
                                     type: object
                                     description: Set by the CLI, when it has fetched the tree itself.
+                                  uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                                 required: [repo]
                                 type: object
                                 description: A file or directory in git.
@@ -445,6 +447,7 @@ spec:
                                   required: [blob, commit]
                                   type: object
                                   description: Set by the CLI, when it has fetched the tree itself.
+                                uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                               required: [repo]
                               type: object
                               description: A file or directory in git.
@@ -452,7 +455,7 @@ spec:
                               - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                               - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                               - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                              - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                              - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                             case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                             blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                             blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -539,12 +542,13 @@ spec:
                                     required: [blob, commit]
                                     type: object
                                     description: Set by the CLI, when it has fetched the tree itself.
+                                  uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                                 required: [repo]
                                 type: object
                                 description: A file or directory in git.
                                 x-kubernetes-validations:
                                 - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                                - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                                - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                               case:
                                 description: A file or directory in the current case's folder.
                                 maxLength: 512
@@ -635,13 +639,14 @@ spec:
                                     required: [blob, commit]
                                     type: object
                                     description: Set by the CLI, when it has fetched the tree itself.
+                                  uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                                 required: [repo]
                                 type: object
                                 description: A file or directory in git.
                                 x-kubernetes-validations:
                                 - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                                 - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                                - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                                - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                               case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                               blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                               blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -923,6 +928,7 @@ spec:
                           type: string
                         margin: {description: 'A difference this small does not matter, so the compare can end as `no real difference`. In points for `pass` and `score`, and in percent of the baseline for the others.', exclusiveMaximum: true, exclusiveMinimum: true, type: number, minimum: 0, maximum: 100}
                         discovery: {description: 'Adds, for each variant that adds skills, an arm that has their text in its rules instead.', type: boolean}
+                        verifyIn: {description: 'The variant whose environment `reeval verify` uses, in place of the baseline''s.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$', type: string}
                       required: [variants]
                       type: object
                       description: Runs a baseline and variants, and tests the difference.
@@ -1014,6 +1020,7 @@ spec:
                               required: [blob, commit]
                               type: object
                               description: Set by the CLI, when it has fetched the tree itself.
+                            uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                           required: [repo]
                           type: object
                           description: A file or directory in git.
@@ -1021,7 +1028,7 @@ spec:
                           - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                           - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                           - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                          - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                          - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                         case: {description: A file or directory in the current case's folder., maxLength: 512, minLength: 1, type: string}
                         blob: {description: Something that the CLI uploaded., maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
                         blobPart: {description: 'Set by the CLI, for a path with variables: it picks a case''s part of `blob`.', type: string}
@@ -1108,6 +1115,7 @@ spec:
                                 required: [blob, commit]
                                 type: object
                                 description: Set by the CLI, when it has fetched the tree itself.
+                              uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                             required: [repo]
                             type: object
                             description: A file or directory in git.
@@ -1213,12 +1221,13 @@ spec:
                                     required: [blob, commit]
                                     type: object
                                     description: Set by the CLI, when it has fetched the tree itself.
+                                  uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                                 required: [repo]
                                 type: object
                                 description: A file or directory in git.
                                 x-kubernetes-validations:
                                 - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
-                                - {rule: 'has(self.uploaded) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
+                                - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
                               case:
                                 description: A file or directory in the current case's folder.
                                 maxLength: 512
@@ -1325,6 +1334,7 @@ spec:
                                       required: [blob, commit]
                                       type: object
                                       description: Set by the CLI, when it has fetched the tree itself.
+                                    uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                                   required: [repo]
                                   type: object
                                   description: A file or directory in git.
@@ -1422,6 +1432,7 @@ spec:
                                       required: [blob, commit]
                                       type: object
                                       description: Set by the CLI, when it has fetched the tree itself.
+                                    uploads: {description: 'Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.', type: object, x-kubernetes-preserve-unknown-fields: true}
                                   required: [repo]
                                   type: object
                                   description: A file or directory in git.

@@ -9,6 +9,7 @@ from reeval_cli.manifests.choices import Choices
 from reeval_cli.manifests.draft import draft, unset
 from reeval_cli.remote import Remote
 from reeval_cli.remote.api import Refused, address
+from reeval_operator.api.base import walk
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.errors import Invalid
 
@@ -22,7 +23,7 @@ def of_files(remote: Remote, paths: list[Path]) -> Iterator[Finding]:
         yield Finding("fail", "files", str(error), "mend them, and check with `reeval run --dry-run`")
         return
     yield Finding("pass", "files", f"no mistakes in {', '.join(map(str, paths or [loading.DEFAULT]))}")
-    refs = dict.fromkeys(part for _, part in loading.walk(made.spec) if isinstance(part, SecretRef))
+    refs = dict.fromkeys(part for _, part in walk(made.spec) if isinstance(part, SecretRef))
     problems = [
         *filter(None, (_of_secret(remote, ref) for ref in refs)),
         *(Finding("fail", "secrets", str(mistake), "export it in this shell") for mistake in unset(made.variables)),

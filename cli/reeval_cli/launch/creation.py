@@ -14,6 +14,7 @@ from reeval_cli.remote.api import Refused, address
 from reeval_cli.remote.operator import INSTALL
 from reeval_cli.remote.outages import wait_out
 from reeval_operator.api.base import API_VERSION
+from reeval_operator.api.run import UPLOADED
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.record import record_id
 from reeval_operator.errors import InfraError, Invalid
@@ -42,6 +43,10 @@ def create(remote: Remote, run: dict[str, Any], variables: Mapping[Route, str]) 
     for route, variable in variables.items():
         del at(spec, route)["fromEnv"]
         at(spec, route)["secretRef"] = {"name": name, "key": variable}
+    if spec.keys() & UPLOADED:
+        from reeval_cli.launch.uploads import make_fit
+
+        make_fit(spec, remote)
     # The Secret needs the run's uid for its owner, so the run waits for it.
     metadata = _post(remote, run | {"spec": spec | {"suspend": True}} if variables else run)["metadata"]
     if variables:

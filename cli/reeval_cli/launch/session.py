@@ -53,6 +53,10 @@ class Session:
             if _lacks_environment(remote, one.name)
         )
         spec = {name: value for name, value in draft.spec.to_json().items() if value != []}
+        if draft.images:
+            from reeval_cli import images
+
+            images.resolve(draft.images, spec, remote, draft.registry)
         if draft.listings or draft.clones:
             from reeval_cli.launch.uploads import upload
 

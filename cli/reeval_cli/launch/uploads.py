@@ -1,16 +1,19 @@
 """Puts what only this machine has into the cache, and names the blobs in the spec."""
 
+import json
 import tempfile
 from collections.abc import Iterable
 from typing import Any
 
 from reeval_cli.launch.creation import at
 from reeval_cli.manifests import host
-from reeval_cli.manifests.draft import Clone, Draft
+from reeval_cli.manifests.draft import LARGEST_SPEC, Clone, Draft
 from reeval_cli.output import console
 from reeval_cli.output.units import plural
 from reeval_cli.remote import Remote
 from reeval_operator import archive
+from reeval_operator.api import case_files
+from reeval_operator.api.run import MOST_STORED_ENVIRONMENTS, UPLOADED
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError, Invalid
 
@@ -27,7 +30,9 @@ def upload(draft: Draft, spec: dict[str, Any], remote: Remote) -> None:
             source.pop("glob", None)  # it has been applied; that of skills stays, as it may ask for their evals
         if listing.part:
             source["blobPart"] = listing.part
-        uploads.replace(source, listing.entries)
+        uploads.replace(
+            source, _without_case_files(listing.entries) if listing.route[-1] == "casesFrom" else listing.entries
+        )
     for clone in draft.clones:
         uploads.clone(clone, spec)
     sent = [size for size in uploads.sizes.values() if size]
@@ -37,6 +42,22 @@ def upload(draft: Draft, spec: dict[str, Any], remote: Remote) -> None:
         console.say(
             f"uploaded {plural(len(sent), 'blob')} ({size})" + (f"; the cache held {held} more" if held else "")
         )
+
+
+def _without_case_files(entries: list[Entry] | None) -> list[Entry] | None:
+    """What they held is in `cases` by now. An empty one stays, as it may be all that makes its folder a case."""
+    return entries and [archive.of_bytes(one.path, b"") if case_files.is_one(one) else one for one in entries]
+
+
+def make_fit(spec: dict[str, Any], remote: Remote) -> None:
+    """Edits a spec that is too large for one object: its evals and environments go up as a blob."""
+    text = json.dumps(
+        {name: spec[name] for name in sorted(UPLOADED & spec.keys())}, ensure_ascii=False, separators=(",", ":")
+    ).encode()
+    if len(text) > LARGEST_SPEC or len(spec.get("environments", ())) > MOST_STORED_ENVIRONMENTS:
+        for name in UPLOADED:
+            spec.pop(name, None)
+        spec["uploaded"] = _Uploads(remote).store([archive.of_bytes(archive.ONE_FILE, text)])
 
 
 class _Uploads:
@@ -71,7 +92,10 @@ class _Uploads:
         for field in _CLONE_FIELDS:
             git.pop(field, None)
         try:
-            git["uploaded"] = self._fetch(clone)
+            if clone.by_case is None:
+                git["uploaded"] = self._fetch(clone)
+            else:
+                git["uploads"] = {key: self._fetch(clone._replace(git=one)) for key, one in clone.by_case.items()}
         except FileNotFoundError:
             raise Invalid(f"git is needed to read {clone.git}; install it") from None
         except InfraError as error:

@@ -1,15 +1,14 @@
-"""Narrows a run's spec to what the command line asks for. Pure."""
+"""Narrows a run's spec to what the command line asks for, and leaves out what will not run. Pure."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reeval_cli.manifests.mistakes import did_you_mean
-from reeval_operator.api.evals import NamedEval
-from reeval_operator.api.run import EvalRunSpec
-from reeval_operator.errors import Invalid
-from reeval_operator.plan.cells import is_picked
+from reeval_operator.api.evals import Case, NamedEval
+from reeval_operator.api.run import EvalRunSpec, Profile
+from reeval_operator.plan import cells, profiles
+
+_FLAGS = {"evals": "--eval", "harnesses": "--harness"}
 
 
 @dataclass(frozen=True)
@@ -25,52 +24,73 @@ class Choices:
 
 
 def narrow(spec: EvalRunSpec, choices: Choices) -> EvalRunSpec:
-    changes: dict[str, Any] = {}
-    evals = spec.evals
+    """A flag takes the place of the profile's field of the same meaning."""
+    given = {"evals": choices.evals, "harnesses": choices.harnesses, "runs": choices.runs, "only_cases": choices.cases}
+    flags = {field: value if isinstance(value, int) else list(value) for field, value in given.items() if value}
+    name = choices.profile or spec.profile
+    profile = (profiles.find(spec, name) if name else Profile(name="flags")).model_copy(update=flags)
+    changes: dict[str, Any] = {"profile": None, "profiles": []}
     if choices.evals:
-        names = _pick("--eval", choices.evals, [one.name for one in evals])
-        evals, changes["eval_selector"] = [one for one in evals if one.name in names], None
-    if choices.harnesses:
-        names = _pick("--harness", choices.harnesses, [one.name for one in spec.harnesses])
-        evals = [_with_harnesses(one, names, spec.harnesses[0].name) for one in evals]
-        changes["harnesses"] = [one for one in spec.harnesses if one.name in names]
-    if choices.runs:
-        evals, changes["runs"] = [one.model_copy(update={"runs": None}) for one in evals], choices.runs
-    if choices.cases:
-        changes["only_cases"] = list(choices.cases)
+        changes["eval_selector"] = None
+    elif spec.eval_selector and name:  # only the operator knows the evals, so it applies the profile
+        changes = {"profile": name, "profiles": [profile]}
+        profile = Profile(name=name)
     if choices.concurrency:
         changes["concurrency"] = choices.concurrency
     if choices.verify or spec.verify:  # no model is called, so no key is asked for
-        evals = [one.model_copy(update={"judge": None}) for one in evals]
         changes |= {"verify": True, "harnesses": [], "judge": None}
-    return spec.model_copy(update=changes | {"evals": evals})
+
+    def called(field: str) -> str:
+        return _FLAGS[field] if field in flags or not name else f'`{field}` of the profile "{name}"'
+
+    spec, evals = profiles.narrow(spec.model_copy(update=changes), spec.evals, profile, called)
+    return spec.model_copy(
+        update={"evals": [one.model_copy(update={"judge": None}) for one in evals] if spec.verify else evals}
+    )
 
 
-def _pick(flag: str, filters: Sequence[str], names: list[str]) -> set[str]:
-    """A whole name picks only itself; other text picks the names that hold it, or match it as a glob."""
-    picked = set()
-    for wanted in filters:
-        same = [name for name in names if _folded(name) == _folded(wanted)]
-        if not (found := same or [name for name in names if is_picked(_folded(name), [_folded(wanted)])]):
-            listing = f"; they have {', '.join(names[:20])}" if names else ""
-            raise Invalid(f"{flag} {wanted} matches nothing in the files{did_you_mean(wanted, names) or listing}")
-        picked.update(found)
-    return picked
+def without_unused(spec: EvalRunSpec, has_unread_cases: bool) -> EvalRunSpec:
+    """So that nothing is built or uploaded, and no key is asked for, on behalf of what will not run."""
+    if spec.eval_selector:
+        return spec
+    evals = [
+        one for one in spec.evals if not one.cases or one.cases_from or any(_runs(case, spec) for case in one.cases)
+    ]
+    spec = spec.model_copy(update={"evals": [_with_used_cases(one, spec) for one in evals or spec.evals]})
+    if has_unread_cases:  # a case.yaml in git may name any environment, and ask the judge
+        return spec
+    holders = (
+        holder for one in spec.evals if not one.judge for holder in (one.steps, *(case.steps for case in one.cases))
+    )
+    judged = any(step.judge for steps in holders for step in steps)
+    parents = {one.name: one.spec.extends for one in spec.environments}
+    used: set[str] = set()
+    name: str | None
+    for name, _ in cells.environments_named(spec, spec.evals):
+        while name and name not in used:
+            used.add(name)
+            name = parents.get(name)
+    # One in the cluster may extend any of ours.
+    are_all_ours = used <= parents.keys()
+    kept = [one for one in spec.environments if one.name in used or not are_all_ours]
+    return spec.model_copy(update={"environments": kept, "judge": spec.judge if judged else None})
 
 
-def _folded(text: str) -> str:
-    """A pasted name may hold no-break spaces or loose accents, which nobody types."""
-    return unicodedata.normalize("NFKC", text)
+def _runs(case: Case, run: EvalRunSpec) -> bool:
+    return not run.only_cases or cells.is_picked(case.name, run.only_cases)
 
 
-def _with_harnesses(eval_: NamedEval, names: set[str], first: str) -> NamedEval:
-    compare = eval_.compare
-    if not compare or compare.by != "harness":
+def _with_used_cases(eval_: NamedEval, run: EvalRunSpec) -> NamedEval:
+    """A case that is not picked keeps its name and variables, on which the others' runs and rows depend."""
+    if not any(_runs(case, run) for case in eval_.cases) and not eval_.cases_from:
         return eval_
-    baseline, variants = compare.baseline or first, [name for name in compare.variants if name in names]
-    if baseline not in names or not variants:
-        raise Invalid(
-            f'eval "{eval_.name}" compares harnesses, so --harness must keep {baseline} and one of '
-            f"{', '.join(compare.variants)}. Add them, or leave the eval out with --eval."
-        )
-    return eval_.model_copy(update={"compare": compare.model_copy(update={"baseline": baseline, "variants": variants})})
+    arm, compared = cells.first_arm(run, eval_) or cells.BARE, cells.arms_of(run, eval_)
+
+    def used(case: Case) -> Case:
+        if not _runs(case, run):
+            return Case(name=case.name, vars=case.vars)
+        if run.verify and case.arms and case.arms.keys() <= set(compared):
+            return case.model_copy(update={"arms": {name: one for name, one in case.arms.items() if name == arm}})
+        return case
+
+    return eval_.model_copy(update={"cases": list(map(used, eval_.cases))}) if eval_.cases else eval_

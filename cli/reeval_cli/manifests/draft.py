@@ -2,32 +2,39 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from pydantic import ValidationError
 
-from reeval_cli.manifests import choices, explaining, loading, secrets
-from reeval_cli.manifests.mistakes import Mistake, Place, did_you_mean, refuse
-from reeval_cli.manifests.parsing import Document, Route
-from reeval_operator.api.base import Model
-from reeval_operator.api.environment import EnvironmentSpec
-from reeval_operator.api.run import EvalRunSpec
+from reeval_cli.manifests import choices, loading, origin, secrets
+from reeval_operator.api import explaining
+from reeval_operator.api.base import Model, walk
+from reeval_operator.api.environment import EnvironmentSpec, Sandbox
+from reeval_operator.api.evals import NamedEval
+from reeval_operator.api.mistakes import Mistake, Place, did_you_mean, refuse
+from reeval_operator.api.parsing import Document, Route
+from reeval_operator.api.run import LARGEST_UPLOADED, EvalRunSpec
 from reeval_operator.api.sources import File, Git, NamedSource, Secret, SecretRef, Source
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import cells, refusals, review, sources, variables
 from reeval_operator.plan.cells import Plan
 from reeval_operator.plan.sources import Form, Pin, case_names
+from reeval_operator.plan.variables import NO_SCOPE, Scope
 
 if TYPE_CHECKING:
+    from reeval_cli.images.recipes import Recipe
     from reeval_operator.archive import Entry
 
 LARGEST_SPEC = 1 << 20  # etcd takes 1.5 MiB, which must hold the status and the field managers too
 SMALLEST_MOVED = 256
+_OPENING = re.compile(r'(eval|environment) "(.*?)"(?:(?::| in) case "(.*?)")?[: ]')
 _ON_HOST = ("file", "directory")
 _FORMS: dict[str | int, Form] = {"skills": "skills", "plugins": "plugin"}
 
@@ -42,9 +49,10 @@ class Listing(NamedTuple):
 
 class Clone(NamedTuple):
     route: Route
-    git: Git  # with only the part of its path that all cases share
+    git: Git
     url: str
     follows_links: bool
+    by_case: dict[str, Git] | None = None  # what cases take from it, where its ref or path holds variables
 
 
 class Variable(NamedTuple):
@@ -66,19 +74,22 @@ class Draft:
     spec: EvalRunSpec
     metadata: dict[str, Any]
     warnings: list[str]
+    registry: str | None = None  # where built images are pushed
     plan: Plan | None = None  # None when every eval is in the cluster
     listings: dict[int, Listing] = field(default_factory=dict)  # by the source's identity
     pins: dict[int, Pin | None] = field(default_factory=dict)  # of skills that are inline or in local git, likewise
     clones: list[Clone] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     outside: list[Outside] = field(default_factory=list)
+    images: "list[tuple[Route, Recipe]]" = field(default_factory=list)
+    varying: list[tuple[Route, Source]] = field(default_factory=list)  # local ones, listed once the cases are planned
 
     def files(self, source: Source) -> list[str] | None:
         """The paths in a source, if it is on this machine."""
         listing = self.listings.get(id(source))
         return [entry.path for entry in listing.entries or []] if listing and not listing.part else None
 
-    def pin(self, form: Form, source: Source) -> Pin | None:
+    def pin(self, form: Form, source: Source, scope: Scope = NO_SCOPE) -> Pin | None:
         """What the source holds, if that can be told here."""
         if form == "files":
             return None if (paths := self.files(source)) is None else {"names": paths}
@@ -88,8 +99,10 @@ class Draft:
 def draft(paths: Sequence[Path | Document], chosen: choices.Choices, *, needs_keys: bool) -> Draft:
     """Raises Invalid."""
     loaded = loading.load(paths, needs_run=not chosen.verify)
-    spec = _without_unused(choices.narrow(loaded.spec, chosen))
-    made = Draft(spec, loaded.metadata, loaded.warnings)
+    made = Draft(choices.narrow(loaded.spec, chosen), loaded.metadata, loaded.warnings, chosen.registry)
+    evals = [_with_case_files(made, one, loaded) for one in made.spec.evals]
+    unread = any(one.cases_from and one.cases_from.choice not in _ON_HOST for one in evals)
+    spec = made.spec = choices.without_unused(made.spec.model_copy(update={"evals": evals}), unread)
     refuse(_pasted_secrets(spec, loaded))
     made.outside = list({one.name: one for one in _outside(spec, loaded)}.values())
     mistakes = [*_over_limits(spec, loaded.place), *_look_at_host(made, loaded)]
@@ -97,7 +110,33 @@ def draft(paths: Sequence[Path | Document], chosen: choices.Choices, *, needs_ke
     mistakes += unset(made.variables) if needs_keys else []
     mistakes += _fit(made, loaded.place)
     refuse(mistakes)
+    if needs_keys and not spec.origin and (found := origin.of(loaded.place.file.parent)):
+        made.spec = spec.model_copy(update={"origin": found})
     return made
+
+
+def _with_case_files(made: Draft, eval_: NamedEval, loaded: loading.Loaded) -> NamedEval:
+    """Each case.yaml of a local suite becomes an item of `cases`, so it may use all that only the CLI reads."""
+    if not (suite := eval_.cases_from) or suite.choice != "directory":
+        return eval_
+    from reeval_cli.manifests import host
+    from reeval_operator.api import case_files
+
+    place = loaded.place_of(suite)
+    try:
+        entries = host.entries(suite, place.file.parent) or []
+    except (Invalid, InfraError):
+        return eval_  # it is reported with the mistakes of the other sources
+    found = case_files.read_all(entries, host.locate(suite, place.file.parent), fetched=False)
+    listed = {case.name for case in eval_.cases}
+    refuse(
+        Mistake(file.place(), f'"{case.name}" is in `cases` too; keep one')
+        for case, file in found
+        if case.name in listed
+    )
+    loaded.add_case_files(found)
+    made.listings[id(suite)] = Listing((), suite, entries)
+    return eval_.model_copy(update={"cases": eval_.cases + [case for case, _ in found]}) if found else eval_
 
 
 def unset(needed: list[Variable]) -> Iterator[Mistake]:
@@ -108,7 +147,7 @@ def unset(needed: list[Variable]) -> Iterator[Mistake]:
 
 
 def _pasted_secrets(spec: EvalRunSpec, loaded: loading.Loaded) -> Iterator[Mistake]:
-    for _, part in loading.walk(spec):
+    for _, part in walk(spec):
         if isinstance(part, Secret) and part.from_env and secrets.is_pasted(part.from_env):
             fix = "put it in an environment variable, and give that variable's name"
             yield Mistake(loaded.place_of(part), f"`fromEnv` holds what looks like the secret itself; {fix}")
@@ -117,25 +156,8 @@ def _pasted_secrets(spec: EvalRunSpec, loaded: loading.Loaded) -> Iterator[Mista
             yield Mistake(loaded.place_of(part), f"`secretRef` holds what looks like the secret itself; {fix}")
 
 
-def _without_unused(spec: EvalRunSpec) -> EvalRunSpec:
-    """So that nothing is uploaded, and no key is asked for, on behalf of what will not run."""
-    if spec.eval_selector:
-        return spec
-    judged = any(step.judge and not eval_.judge for eval_ in spec.evals for step in eval_.steps)
-    parents = {one.name: one.spec.extends for one in spec.environments}
-    used: set[str] = set()
-    name: str | None
-    for name, _ in cells.environments_named(spec, spec.evals):
-        while name and name not in used:
-            used.add(name)
-            name = parents.get(name)
-    # One in the cluster may extend any of ours.
-    kept = [one for one in spec.environments if one.name in used or not used <= parents.keys()]
-    return spec.model_copy(update={"environments": kept, "judge": spec.judge if judged else None})
-
-
 def _outside(spec: EvalRunSpec, loaded: loading.Loaded) -> Iterator[Outside]:
-    ours = [one.name for one in loaded.spec.environments]
+    ours = {one.name for one in loaded.spec.environments}
     parents = [(one.spec.extends, one) for one in spec.environments]
     for name, part in [*cells.environments_named(spec, spec.evals), *parents]:
         if name and name not in ours:
@@ -153,33 +175,41 @@ def _over_limits(spec: EvalRunSpec, place: Place) -> Iterator[Mistake]:
 
 def _look_at_host(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
     """Notes in the draft what only this machine has."""
-    for route, part in loading.walk(made.spec):
-        if isinstance(part, Secret) and part.from_env and not any(route[:-1] == one.route for one in made.clones):
+    of_evals = [{name for case in one.cases for name in case.vars or ()} for one in made.spec.evals]
+    of_all, cloned = set[str]().union(*of_evals), set[Route]()
+    listed, made.listings = made.listings, {}  # suites, whose routes were not yet known
+
+    def varies(route: Route, texts: list[str]) -> bool:
+        return not (of_evals[int(route[1])] if route[0] == "evals" else of_all).isdisjoint(variables.uses(texts))
+
+    for route, part in walk(made.spec):
+        if isinstance(part, Secret) and part.from_env and route[:-1] not in cloned:
             made.variables.append(Variable(route, part.from_env, loaded.place_of(part)))
         try:
-            if isinstance(part, Git) and (part.fetch or not (part.is_remote or part.uploaded)):
-                made.clones.append(_clone(made.spec, route, part, loaded.place_of(part).file.parent))
-            elif isinstance(part, Source) and not _varies(made.spec, route, sources.paths_of(part)):
+            if isinstance(part, Git) and (part.fetch or not (part.is_remote or part.uploaded or part.uploads)):
+                cloned.add(route)
+                by_case = varies(route, variables.texts_of_git(part))
+                made.clones.append(_clone(route, part, loaded.place_of(part).file.parent, by_case))
+            elif isinstance(part, Sandbox) and (part.build or part.install):
+                from reeval_cli.images import recipes
+
+                made.images.append((route, recipes.of(part, loaded.place_of(part).file.parent)))
+            elif id(part) in listed:
+                made.listings[id(part)] = listed[id(part)]._replace(route=route)
+            elif isinstance(part, Source) and not varies(route, variables.paths_of(part)):
                 _list(made, route, part, loaded)
+            elif isinstance(part, Source) and part.choice in _ON_HOST:
+                made.varying.append((route, part))
         except (Invalid, InfraError, OSError) as error:
             yield Mistake(loaded.place_of(part), str(error))
         if isinstance(part, Source) and part.default_ignores is not None and part.choice != "directory":
             yield Mistake(loaded.place_of(part), "`defaultIgnores` goes with `directory`")
 
 
-def _varies(spec: EvalRunSpec, route: Route, paths: list[str]) -> bool:
-    """Whether these paths, of the part at `route`, hold a variable of its eval's cases."""
-    if route[0] != "evals" or not (used := variables.uses(paths)):
-        return False
-    return any(not used.keys().isdisjoint(case.vars or ()) for case in spec.evals[int(route[1])].cases)
-
-
-def _clone(spec: EvalRunSpec, route: Route, git: Git, base: Path) -> Clone:
+def _clone(route: Route, git: Git, base: Path, by_case: bool) -> Clone:
     from reeval_cli.manifests import host
 
-    if _varies(spec, route, [git.directory]):
-        git = git.model_copy(update={"path": sources.split_at_variable(git.directory)[0]})
-    return Clone(route, git, host.repository(git, base), route[-3] in _FORMS)
+    return Clone(route, git, host.repository(git, base), route[-3] in _FORMS, {} if by_case else None)
 
 
 def _list(made: Draft, route: Route, source: Source, loaded: loading.Loaded) -> None:
@@ -205,48 +235,64 @@ def _list(made: Draft, route: Route, source: Source, loaded: loading.Loaded) -> 
 
 def _plan(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
     spec = made.spec
-    if spec.retry_of or (spec.eval_selector and (not spec.evals or spec.only_cases)):
+    if spec.retry_of or spec.more_of or spec.shell_of or (spec.eval_selector and (not spec.evals or spec.only_cases)):
         return
     environments = {one.name: EnvironmentSpec.model_construct() for one in made.outside}
     environments |= {one.name: one.spec for one in spec.environments}
     try:
         made.plan = cells.build(spec, spec.evals, environments, partial(_cases, made))
-        refusals.check(made.plan)
+        refusals.check(made.plan, {one.name for one in made.outside})
         yield from _look_at_cases(made, made.plan, loaded)
         known = review.Known(made.pin, _prompts(made, made.plan), {one.name for one in made.outside})
         found = review.findings(made.plan, known)
     except Invalid as error:
         found = review.Findings(str(error).splitlines(), [])
-    parts: dict[str, Model] = {f'eval "{one.name}"': one for one in loaded.spec.evals}
-    parts |= {f'environment "{one.name}"': one for one in loaded.spec.environments}
+    parts: dict[tuple[str, ...], Model] = {("environment", one.name): one for one in loaded.spec.environments}
+    parts |= {("case", case.name): case for case, _ in loaded.case_files}
+    for one in loaded.spec.evals:
+        parts |= {("eval", one.name): one} | {("case", case.name): case for case in one.cases}
+    made.warnings += (str(_placed(line, parts, loaded)) for line in found.warnings)
+    yield from (_placed(line, parts, loaded) for line in found.problems)
 
-    def placed(line: str) -> Mistake:
-        about = next((part for opening, part in parts.items() if line.startswith(opening)), spec)
-        return Mistake(loaded.place_of(about), line)
 
-    made.warnings += map(str, map(placed, found.warnings))
-    yield from map(placed, found.problems)
+def _placed(line: str, parts: Mapping[tuple[str, ...], Model], loaded: loading.Loaded) -> Mistake:
+    """At the eval or environment that the line opens with, or at the case that it names next."""
+    opening = _OPENING.match(line)
+    keys = [("case", opening[3]), (opening[1], opening[2])] if opening else []
+    return Mistake(next((loaded.place_of(parts[key]) for key in keys if key in parts), loaded.place), line)
 
 
 def _look_at_cases(made: Draft, plan: Plan, loaded: loading.Loaded) -> Iterator[Mistake]:
-    """Lists each `file` and `directory` whose path or glob holds variables, once for each of their values."""
+    """Lists each local source whose path, glob or ref holds variables, once for each of their values."""
     from reeval_cli.manifests import listing
 
-    planned = {eval_.name: eval_ for eval_ in plan.evals}
-    for route, part in loading.walk(made.spec):
-        if isinstance(part, Source) and part.choice in _ON_HOST and _varies(made.spec, route, sources.paths_of(part)):
-            place, eval_ = loaded.place_of(part), planned.get(made.spec.evals[int(route[1])].name)
+    scopes: dict[int, list[tuple[Form, Scope]]] = defaultdict(list)
+    if made.varying or made.clones:
+        for form, source, scope in sources.scoped(plan):
+            scopes[id(source.git or source)].append((form, scope))
+        for environment in plan.environments:
+            scopes[id(environment.spec.workspace)].append(("workspace", environment.scope))
+    for route, source in made.varying:
+        place = loaded.place_of(source)
+        try:
+            template, entries = listing.of_cases(source, place.file.parent, [one for _, one in scopes[id(source)]])
+            made.listings[id(source)] = Listing(route, source, entries, part=template)
+        except (Invalid, InfraError) as error:
+            yield Mistake(place, str(error))
+    for clone in made.clones:
+        for form, scope in scopes[id(clone.git)] if clone.by_case is not None else ():
+            git, _ = variables.git_for(clone.git, scope, shared=form in sources.SHARED)
             try:
-                template, entries = listing.of_cases(part, place.file.parent, eval_.cases if eval_ else [])
-                made.listings[id(part)] = Listing(route, part, entries, part=template)
-            except (Invalid, InfraError) as error:
-                yield Mistake(place, str(error))
+                fields = git.model_dump(include={"repo", "ref", "path"}, exclude_none=True)
+                cast(dict[str, Git], clone.by_case)[variables.upload_key(git)] = sources.checked_git(fields)
+            except InfraError as error:
+                yield Mistake(loaded.place_of(clone.git), f'case "{scope.case}": {error}')
 
 
 def _prompts(made: Draft, plan: Plan) -> dict[str, Pin]:
     """The prompts in files on this machine, of the evals that have variables."""
     prompts: dict[str, Pin] = {}
-    for eval_ in (eval_ for eval_ in plan.evals if eval_.variables):
+    for eval_ in (eval_ for eval_ in plan.parts if eval_.variables):
         for part in (part for step in eval_.spec.steps for part in step.send_from or []):
             found = made.listings.get(id(part))
             if found and not found.part and found.entries and found.entries[0].size <= LARGEST_SPEC:
@@ -264,7 +310,7 @@ def _cases(made: Draft, source: Source) -> list[str] | None:
 def _fit(made: Draft, place: Place) -> Iterator[Mistake]:
     """Where the spec is too large for one object, inline files go up as blobs. Those with variables cannot."""
     size = _size(made.spec.to_json())
-    for route, part in loading.walk(made.spec) if size > LARGEST_SPEC else ():
+    for route, part in walk(made.spec) if size > LARGEST_SPEC else ():
         content = (isinstance(part, File) and part.content) or ""
         if (
             isinstance(part, File)
@@ -275,11 +321,10 @@ def _fit(made: Draft, place: Place) -> Iterator[Mistake]:
 
             made.listings[id(part)] = Listing(route, part, [archive.of_bytes(archive.ONE_FILE, content.encode())])
             size -= _size(content) - _size(f"sha256:{0:064}")
-    if size > LARGEST_SPEC:
+    if size > LARGEST_UPLOADED:
         yield Mistake(
             place,
-            f"the run is {size >> 10} KiB, and Kubernetes stores at most {LARGEST_SPEC >> 10}; "
-            "move prompts into `sendFrom` files, and cases into a `casesFrom` directory",
+            f"the run is over {LARGEST_UPLOADED >> 20} MiB; move prompts into `sendFrom` files, or split it",
         )
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from reeval_cli.manifests import host
 from reeval_operator import archive, globs
-from reeval_operator.api.evals import Case
 from reeval_operator.api.sources import NamedSource, Source
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError, Invalid
@@ -14,7 +13,7 @@ from reeval_operator.links import is_within
 from reeval_operator.plan import sources
 from reeval_operator.plan.skills import contents, layout, manifest
 from reeval_operator.plan.sources import Form, Pin
-from reeval_operator.plan.variables import expand
+from reeval_operator.plan.variables import Scope, expand, paths_of
 
 _CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/")
 
@@ -63,18 +62,18 @@ def _selects_any(source: Source, entries: list[Entry]) -> bool:
     return any(selected(entry.path) or entry.kind == "link" for entry in entries)
 
 
-def of_cases(source: Source, base: Path, cases: Sequence[Case]) -> tuple[str, list[Entry]]:
+def of_cases(source: Source, base: Path, scopes: Sequence[Scope]) -> tuple[str, list[Entry]]:
     """The source's `blobPart`, and one tree that holds what each case takes from it. Raises Invalid."""
-    path, *glob = sources.paths_of(source)
+    path, *glob = paths_of(source)
     template = "\n".join([path, *glob])
     entries: list[Entry] = []
-    for folder, case in {sources.blob_part(template, case): case for case in cases}.items():
-        variables = case.vars or {}
+    for folder, scope in {sources.blob_part(template, scope.values): scope for scope in scopes}.items():
+        variables = scope.values
         expanded = {source.choice: expand(path, variables), "glob": [expand(one, variables) for one in glob]}
         try:
             found = host.entries(source.model_copy(update=expanded), base) or []
         except Invalid as error:
-            raise Invalid(f'case "{case.name}": {error}') from None
+            raise Invalid(f'case "{scope.case}": {error}' if scope.case else str(error)) from None
         entries += [one._replace(path=f"{folder}/{one.path}".removesuffix(f"/{archive.ONE_FILE}")) for one in found]
         if len(entries) > archive.MOST_ENTRIES:
             raise archive.too_large()

@@ -8,10 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from reeval_cli.manifests import explaining, parsing
-from reeval_cli.manifests.mistakes import Mistake, Place, did_you_mean, refuse
-from reeval_cli.manifests.parsing import Document, Route
-from reeval_operator.api.base import API_VERSION
+from reeval_operator.api import explaining, parsing
+from reeval_operator.api.base import API_VERSION, walk
+from reeval_operator.api.evals import Case
+from reeval_operator.api.mistakes import Mistake, Place, did_you_mean, refuse
+from reeval_operator.api.parsing import Document, Route
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.errors import Invalid
 
@@ -43,25 +44,20 @@ class Loaded:
     place: Place  # of the EvalRun
     manifests: list[Manifest]
     warnings: list[str]
-    _places: dict[int, Place] = field(default_factory=dict)
+    case_files: list[tuple[Case, Document]] = field(default_factory=list)
+    _places: dict[int, tuple[Manifest | Document, Route]] = field(default_factory=dict)
 
     def place_of(self, model: BaseModel) -> Place:
         """Where a part of the spec was written."""
         if not self._places:
-            self._places = {id(part): one.place(route) for one in self.manifests for route, part in walk(one.spec)}
-        return self._places.get(id(model), self.place)
+            self._places = {id(part): (one, route) for one in self.manifests for route, part in walk(one.spec)}
+            self._places |= {id(part): (file, route) for case, file in self.case_files for route, part in walk(case)}
+        holder, route = self._places.get(id(model), (None, ()))
+        return holder.place(route) if holder else self.place
 
-
-def walk(value: Any, route: Route = ()) -> Iterator[tuple[Route, BaseModel]]:
-    """Every model in a spec, with its route in the spec's JSON. A holder comes before what it holds."""
-    if isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from walk(item, (*route, index))
-    elif isinstance(value, BaseModel):
-        yield route, value
-        for name, declared in type(value).model_fields.items():
-            if name in value.model_fields_set:
-                yield from walk(getattr(value, name), (*route, declared.alias or name))
+    def add_case_files(self, found: list[tuple[Case, Document]]) -> None:
+        self.case_files += found
+        self._places = {}
 
 
 def read(paths: Sequence[Path]) -> list[Document]:

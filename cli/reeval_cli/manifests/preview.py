@@ -7,12 +7,12 @@ from typing import Any
 
 from reeval_cli.manifests import secrets
 from reeval_cli.manifests.draft import Draft
-from reeval_cli.manifests.loading import walk
 from reeval_cli.output.text import table
 from reeval_cli.output.units import plural
+from reeval_operator.api.base import walk
 from reeval_operator.api.sources import File, Git
 from reeval_operator.plan import digests
-from reeval_operator.plan.cells import NO_CASE, Cell, Eval
+from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.plan.inherit import Environment
 
 _FIXED_REF = re.compile(r"[0-9a-fA-F]{40}|refs/tags/.+|(.+[-/@])?v?\d+(\.\d+)+([-+][\w.]+)?")
@@ -56,7 +56,7 @@ def as_json(draft: Draft) -> dict[str, Any]:
 
 def _uncounted(eval_: Eval) -> bool:
     """Its cases are in git, and a dry run never fetches."""
-    return bool(eval_.spec.cases_from) and eval_.cases[0] is NO_CASE
+    return not eval_.is_listed
 
 
 def _cell(draft: Draft, eval_: Eval, cell: Cell) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The base model, and constraints that are written once and enforced by both pydantic and the API server."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self
@@ -152,3 +153,33 @@ VariableName = Annotated[str, shaped(r"^[A-Za-z_][A-Za-z0-9_]*$", "letters, digi
 ShellText = Annotated[str, shaped(r"^[^\x00]*$", "text without a NUL character", 30_000)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Quantity = Annotated[str, Field(json_schema_extra={"x-kubernetes-int-or-string": True})]
+Route = tuple[str | int, ...]  # of a value in a manifest
+
+
+def walk(value: Any, route: Route = ()) -> Iterator[tuple[Route, Model]]:
+    """Every model in a spec, with its route in the spec's JSON. A holder comes before what it holds."""
+    if isinstance(value, list | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(item, str):
+                yield from walk(item, (*route, key))
+    elif isinstance(value, Model):
+        yield route, value
+        for name, item in value.__dict__.items():
+            if name in value.model_fields_set and not isinstance(item, str):
+                yield from walk(item, (*route, type(value).model_fields[name].alias or name))
+
+
+def on_host(spec: Model) -> Iterator[tuple[Route, str]]:
+    """Each field of a spec that only the CLI can read, with what to use instead."""
+    for route, part in walk(spec):
+        for name, message in _host_fields(type(part)).items():
+            if getattr(part, name) is not None:
+                yield (*route, _camel(name)), message
+
+
+@cache
+def _host_fields(model: type[Model]) -> dict[str, str]:
+    extras = {name: field.json_schema_extra for name, field in model.model_fields.items()}
+    return {
+        name: str(one["x-host-only"]) for name, one in extras.items() if isinstance(one, dict) and "x-host-only" in one
+    }

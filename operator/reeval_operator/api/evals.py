@@ -42,9 +42,14 @@ class Compare(Model):
     discovery: bool = optional(
         "Adds, for each variant that adds skills, an arm that has their text in its rules instead.", False
     )
+    verify_in: HarnessId | None = optional(
+        "The variant whose environment `reeval verify` uses, in place of the baseline's."
+    )
 
     @model_validator(mode="after")
-    def _discovery_fits(self) -> Self:
+    def _fields_fit(self) -> Self:
+        if self.verify_in and (self.by == "harness" or self.verify_in not in (self.baseline, *self.variants)):
+            raise ValueError("`verifyIn` must name one of the `variants` of a compare of environments")
         if self.discovery and self.by == "harness":
             raise ValueError("`discovery` tests the skills that a variant adds, so it needs `by: environment`")
         if self.discovery and self.measure not in ("pass", "score"):
@@ -104,6 +109,10 @@ class Case(Model):
     solution: Solution | None = optional("Replaces the eval's.", json_schema_extra=OPAQUE)
     timeout: Duration | None = optional("Replaces the eval's.")
 
+    @property
+    def environments(self) -> list[str | EnvironmentSpec]:
+        return [one for one in (self.environment, *(self.arms or {}).values()) if one is not None]
+
 
 class EvalDefaults(Model):
     environment: Name | None = optional("Where attempts start. An eval's replaces the run's.")
@@ -130,6 +139,10 @@ class EvalSpec(EvalDefaults):
         if not (self.cases_from or any(case.steps for case in self.cases) or any(one.is_check for one in self.steps)):
             raise ValueError("an eval needs a check, such as `run` or `hasFile`: without one it could never fail")
         return self
+
+    @property
+    def solutions(self) -> list[Solution]:
+        return [one for one in (self.solution, *(step.solution for step in self.steps)) if one]
 
 
 class NamedEval(EvalSpec):

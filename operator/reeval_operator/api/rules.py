@@ -36,7 +36,7 @@ def forbids(name: str, pattern: str, message: str) -> Schema:
 def remote_repo() -> Schema:
     """Only the plain case: the operator has the whole rule."""
     message = "only `reeval run` can read a local repository; with kubectl use an https or ssh URL"
-    return _rule("has(self.uploaded) || self.repo.contains(':')", message, "repo")
+    return _rule("has(self.uploaded) || has(self.uploads) || self.repo.contains(':')", message, "repo")
 
 
 def immutable(name: str, mutable: tuple[str, ...]) -> Schema:

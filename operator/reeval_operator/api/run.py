@@ -11,6 +11,8 @@ from reeval_operator.api.sources import Digest, Repo, Secret
 from reeval_operator.harnesses import KINDS
 
 MUTABLE = ("concurrency", "suspend", "cancel")
+UPLOADED = {"evals", "environments"}  # the fields that `uploaded` holds
+LARGEST_UPLOADED = 16 << 20
 MOST_STORED_ENVIRONMENTS = 64  # the API server's budget for rules allows no more in one object
 
 

@@ -5,7 +5,18 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from reeval_operator.api.base import Forbid, Model, Slug, VariableName, host_only, many, optional, required, shaped
+from reeval_operator.api.base import (
+    OPAQUE,
+    Forbid,
+    Model,
+    Slug,
+    VariableName,
+    host_only,
+    many,
+    optional,
+    required,
+    shaped,
+)
 
 ESCAPES = Forbid(r"^/|\\|\x00|(^|/)\.\.(/|$)", "use a relative path with forward slashes and no `..`")
 Path = Annotated[str, Field(min_length=1, max_length=512), ESCAPES]
@@ -63,6 +74,9 @@ class Git(Model):
     known_hosts: str | None = optional("The ssh server's known_hosts lines. By default its first key is remembered.")
     fetch: Literal["client"] | None = host_only("`client` fetches with your own git credentials.", "token or sshKey")
     uploaded: Upload | None = optional("Set by the CLI, when it has fetched the tree itself.")
+    uploads: dict[str, Upload] | None = optional(
+        "Set by the CLI in place of `uploaded`, where cases differ in the ref or the path.", json_schema_extra=OPAQUE
+    )
 
     @property
     def is_remote(self) -> bool:

@@ -407,6 +407,7 @@ class Origin(TypedDict, total=False):
     commit: str
     branch: str
     repo: str
+    dirty: bool  # tracked files differed from the commit
 
 
 class Flip(TypedDict):

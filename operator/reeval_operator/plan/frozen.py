@@ -54,7 +54,7 @@ class Frozen(BaseModel):
             self.spec,
             self.evals,
             self.environments,
-            lambda source: self.pins.get(sources.want("cases", source).key, Pin()).get("names"),
+            lambda source: sources.cases_in(self.pins, source),
             self.earlier_runs,
         )
 

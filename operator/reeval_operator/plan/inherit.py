@@ -1,15 +1,20 @@
 """Lays an environment over its parents."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 from reeval_operator.api.base import seconds
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.environment import SetupCommand as SetupSpec
+from reeval_operator.api.sources import NamedSource, Source
 from reeval_operator.contracts.attempt import SetupCommand
 from reeval_operator.errors import Invalid
+from reeval_operator.plan import variables
+from reeval_operator.plan.variables import NO_SCOPE, Scope
 
 DEEPEST = 32
 _REPLACED = ("sandbox", "workspace", "rules", "egress", "snapshot")
@@ -26,6 +31,33 @@ class Environment:
     spec: EnvironmentSpec  # with everything inherited, apart from setup
     setup: list[SetupCommand]
     chain: list[str]  # itself, then its ancestors
+    scope: Scope = NO_SCOPE  # where its sources depend on a case
+    case: str = ""  # the first case that it was made for, if it is not simply an arm's
+    as_text: Sequence[NamedSource] = ()  # skills whose text is in its rules, and which are not installed
+    replaced: Sequence[tuple[str, str]] = ()  # fields of a case's own environment, each with the one that replaces it
+
+    def __str__(self) -> str:
+        return f'environment "{self.name}"' + (f' in case "{self.case}"' if self.case else "")
+
+    @property
+    def sources(self) -> list[Source]:
+        spec = self.spec
+        return [*spec.files, *spec.skills, *self.as_text, *spec.plugins, *([spec.rules] if spec.rules else [])]
+
+    @property
+    def images(self) -> list[str]:
+        return [one.image for one in (self.spec.sandbox, *self.spec.services) if one and one.image]
+
+    @cached_property
+    def uses(self) -> Counter[str]:
+        """How often its images, git refs and sources' paths use each variable."""
+        texts = [*self.images, *(path for source in self.sources for path in variables.paths_of(source))]
+        workspace = variables.texts_of_git(self.spec.workspace) if self.spec.workspace else []
+        return variables.uses(texts + workspace)
+
+    @cached_property
+    def reads_case(self) -> bool:
+        return any(source.case for source in self.sources)
 
 
 def empty(name: str) -> Environment:
@@ -33,7 +65,11 @@ def empty(name: str) -> Environment:
 
 
 def flatten(name: str, specs: Mapping[str, EnvironmentSpec]) -> Environment:
-    chain = _chain(name, specs)
+    return of_chain(name, chain_of(name, specs), specs)
+
+
+def of_chain(name: str, chain: list[str], specs: Mapping[str, EnvironmentSpec]) -> Environment:
+    """Lays each of `chain` over those after it."""
     layers = [specs[link] for link in reversed(chain)]
     fields: dict[str, Any] = {"files": [file for layer in layers for file in layer.files]}
     for field in _REPLACED:
@@ -44,7 +80,7 @@ def flatten(name: str, specs: Mapping[str, EnvironmentSpec]) -> Environment:
     return Environment(name, EnvironmentSpec.model_construct(**fields), setup, chain)
 
 
-def _chain(name: str, specs: Mapping[str, EnvironmentSpec]) -> list[str]:
+def chain_of(name: str, specs: Mapping[str, EnvironmentSpec]) -> list[str]:
     chain: list[str] = []
     link: str | None = name
     while link:

@@ -12,6 +12,7 @@ from reeval_operator.errors import InfraError
 from reeval_operator.plan import digests, sources, steps
 from reeval_operator.plan.cells import repeated
 from reeval_operator.plan.inherit import Environment
+from reeval_operator.plan.skills import layout
 from reeval_operator.plan.sources import Form, Pin, Pins, Skill
 
 
@@ -25,14 +26,16 @@ class Prepared:
     files: list[Layer]
     rules: str | None
     skills: list[str]
+    skill_blobs: dict[str, str]  # the one of `skills` that holds each skill, by its folder
     plugins: list[Plugin]
     described: list[Skill]  # the skills of `skills` and `plugins`
+    guides: list[Layer]  # the other files of skills whose text is in the rules
 
     def unlisted(self, kind: str) -> list[str]:
         """The skills that this kind of harness, by their authors' own settings, does not offer to the model."""
         return [skill["folder"] for skill in self.described if kind in skill["unlistedBy"]]
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """It follows the tree, not the commit, and leaves out the name, the image and where secrets are kept."""
         return f"sha256:{digests.digest(self.workspace.get('tree'), self.digest_without_tree)}"
@@ -41,7 +44,9 @@ class Prepared:
     def digest_without_tree(self) -> str:
         spec = self.environment.spec
         extras = (self.rules, self.skills, self.plugins, _public(list(map(_meaning, spec.mcp))))
-        return digests.digest(bool(spec.workspace and spec.workspace.init), _public(self._inputs_of_setup()), extras)
+        more = [self.guides, self.sandbox.workdir, self.sandbox.root]
+        parts = [bool(spec.workspace and spec.workspace.init), _public(self._inputs_of_setup()), extras]
+        return digests.digest(*parts, *(more if any(more) else ()))  # an environment without them keeps its digest
 
     @cached_property
     def setup_key(self) -> str:
@@ -73,7 +78,7 @@ def prepare(environment: Environment, pins: Pins, default_image: str) -> Prepare
     spec = environment.spec
 
     def resolve(form: Form, source: Source) -> Pin:
-        return sources.pinned(sources.want(form, source), pins)
+        return sources.pinned(sources.want_in(form, source, environment.scope, pins), pins)
 
     sandbox = spec.sandbox or Sandbox()
     if sandbox.build_error:
@@ -82,17 +87,22 @@ def prepare(environment: Environment, pins: Pins, default_image: str) -> Prepare
     if twice := repeated(name for pin in skills for name in pin["names"]):
         raise InfraError("SourceFailed", f'two entries of `skills` hold a skill named "{twice}"; keep one')
     plugins = {plugin.name: resolve("plugin", plugin) for plugin in spec.plugins}
+    workspace = spec.workspace and sources.want_workspace(spec.workspace, environment.scope)
+    rules = steps.text(spec.rules, resolve) if spec.rules else None
+    texts = [pin for skill in environment.as_text if (pin := resolve("skillText", skill))]
     return Prepared(
         environment=environment,
         sandbox=sandbox,
         image=sandbox.image or default_image,
         egress=spec.egress or Egress(),
-        workspace=sources.pinned(sources.want_workspace(spec.workspace), pins) if spec.workspace else {},
-        files=steps.layers(spec.files, resolve, {}),
-        rules=steps.text(spec.rules, resolve) if spec.rules else None,
+        workspace=sources.pinned(workspace, pins) if workspace else {},
+        files=steps.located(steps.layers(spec.files, resolve, {}), sandbox),
+        rules="\n\n".join(filter(None, [rules, *(pin["text"] for pin in texts)])) if texts else rules,
         skills=[pin["blob"] for pin in skills],
+        skill_blobs={name: pin["blob"] for pin in skills for name in pin["names"]},
         plugins=[{"name": name, "blob": pin["blob"]} for name, pin in plugins.items() if pin],
         described=[skill for pin in (*skills, *plugins.values()) for skill in pin.get("skills", [])],
+        guides=[{"path": layout.GUIDES, "blob": pin["blob"]} for pin in texts if "blob" in pin],
     )
 
 

@@ -12,12 +12,13 @@ from itertools import islice
 
 from reeval_operator.api.sources import File, Source
 from reeval_operator.api.steps import Step
-from reeval_operator.errors import Invalid
+from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import refusals, sources, steps, variables
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
 from reeval_operator.plan.skills.contents import listed
 from reeval_operator.plan.sources import Form, Pin, Pins, Skill
+from reeval_operator.plan.variables import NO_SCOPE, Scope
 
 MOST_SAID = 50
 _MOST_COMPARED = 200  # names that a suggestion is sought for, or among
@@ -38,7 +39,7 @@ _OTHER_SPELLINGS = re.compile(r"\$\{(\w+)\}|\{\{ *(\w+) *\}\}|\$\( +(\w+) *\)|\$
 class Known:
     """What can be told of a plan's sources. The CLI knows only those on its machine."""
 
-    pin: Callable[[Form, Source], Pin | None]
+    pin: Callable[[Form, Source, Scope], Pin | None]
     prompts: Pins
     elsewhere: Collection[str] = ()  # environments whose specs are not at hand
 
@@ -52,9 +53,11 @@ class Findings:
 def check(plan: Plan, pins: Pins) -> list[str]:
     """Returns warnings. Raises Invalid."""
 
-    def pin(form: Form, source: Source) -> Pin | None:
-        found = pins.get(sources.want(form, source).key)
-        return None if found is None or "error" in found else found
+    def pin(form: Form, source: Source, scope: Scope) -> Pin | None:
+        try:
+            return sources.pinned(sources.want_in(form, source, scope, pins), pins)
+        except InfraError:
+            return None
 
     found = findings(plan, Known(pin, pins))
     if found.problems:
@@ -69,10 +72,13 @@ def findings(plan: Plan, known: Known) -> Findings:
     kinds: dict[Environment, set[str]] = {environment: set() for environment in plan.environments}
     for eval_ in plan.evals:
         for cell in eval_.cells:
-            kinds.setdefault(cell.environment, set()).update([cell.harness.kind] if cell.harness else [])
-        if not plan.spec.verify:
-            review.of_checks(eval_)
-        review.warnings += (f'eval "{eval_.name}": {said}' for said in _of_variables(eval_, known.prompts, used_in))
+            for environment in eval_.environments_of(cell):
+                kinds[environment].update([cell.harness.kind] if cell.harness else [])
+        review.warnings += (f"{eval_}: {said}" for said in _of_layers(eval_))
+        for part in eval_.parts:
+            if not plan.spec.verify and part.is_listed:
+                review.of_checks(part)
+            review.warnings += (f"{eval_}: {said}" for said in _of_variables(part, known.prompts, used_in))
     for environment, of_environment in kinds.items():
         review.of_skills(environment, of_environment)
     return Findings(*(list(islice(dict.fromkeys(said), MOST_SAID)) for said in (review.problems, review.warnings)))
@@ -80,8 +86,8 @@ def findings(plan: Plan, known: Known) -> Findings:
 
 def _pins_of(environment: Environment, known: Known) -> Iterator[tuple[Form, str, Pin | None]]:
     """Of its entries of `skills` and `plugins`, each after its name."""
-    yield from (("skills", one.name, known.pin("skills", one)) for one in environment.spec.skills)
-    yield from (("plugin", one.name, known.pin("plugin", one)) for one in environment.spec.plugins)
+    yield from (("skills", one.name, known.pin("skills", one, environment.scope)) for one in environment.spec.skills)
+    yield from (("plugin", one.name, known.pin("plugin", one, environment.scope)) for one in environment.spec.plugins)
 
 
 class _Review:
@@ -118,7 +124,7 @@ class _Review:
         asked = [found for step in eval_.spec.steps if (found := _asked(step))]
         if not asked:
             return
-        arms = list(dict.fromkeys(cell.environment for cell in eval_.cells))
+        arms = eval_.environments
         kinds = {cell.harness.kind for cell in eval_.cells if cell.harness}
         built_in = {name for kind in kinds for name in _BUILT_IN_SKILLS.get(kind, "").split()}
         placed = [*eval_.spec.files, *(file for step in eval_.spec.steps for file in step.place or [])]
@@ -137,7 +143,7 @@ class _Review:
 
     def _of_unknown(self, eval_: Eval, noun: str, name: str, names: set[str], other_means: str | None) -> None:
         """Where something else could bring it, only a slip of the pen is refused."""
-        said = f'eval "{eval_.name}": a check names the {noun} "{listed([name])}", which no arm is given'
+        said = f'{eval_}: a check names the {noun} "{listed([name])}", which no arm is given'
         short = name.rpartition(":")[2]
         close = _closest(short, names, 0.6)
         is_slip = close and abs(len(close) - len(short)) <= 1 and _closest(short, [close], 0.75)
@@ -193,13 +199,15 @@ class _Review:
         """Where it writes. None stands for a folder whose files are not known."""
         if file.content is not None or file.file or (file.config_map and file.config_map.key):
             return [file.path]
-        names = (self._known.pin("files", file) or {}).get("names")
+        names = (self._known.pin("files", file, NO_SCOPE) or {}).get("names")
         return [None] if names is None else [f"{file.path}/{name}" for name in names]
 
 
 def _asked(step: Step) -> tuple[str, str] | None:
     if step.used_skill is not None:
         return SKILL, step.used_skill
+    if step.stop_when:
+        return SKILL, step.stop_when.used_skill
     if step.called_mcp:
         return SERVER, step.called_mcp.server
     of_server = step.called_tool and re.fullmatch("mcp__(.+?)__.+", step.called_tool.name)
@@ -233,16 +241,29 @@ def _of_variables(eval_: Eval, prompts: Pins, used_in: Callable[[Environment], s
     for spelling, name in others.items():
         if name in eval_.variables and name not in used:
             yield f"{spelling} stays as typed; a case's variable is written $({name})"
-    solution = eval_.spec.solution
-    commands = [*(step.run or step.serve or "" for step in eval_.spec.steps), (solution and solution.run) or ""]
+    commands = [
+        *(step.run or step.serve or "" for step in eval_.spec.steps),
+        *(one.run or "" for one in eval_.spec.solutions),
+    ]
     for name in sorted(eval_.variables.intersection(variables.uses(commands))):
         yield f'$({name}) never expands in a shell command, which runs it as one; write "$REEVAL_VAR_{name}"'
-    for arm in dict.fromkeys(cell.environment for cell in eval_.cells):
+    for arm in eval_.environments:
+        for name in sorted(eval_.variables.intersection(arm.uses) - arm.scope.values.keys()):
+            yield f'$({name}) stays as typed in the environment "{arm.name}" for the cases that do not set it'
         for name in sorted(eval_.variables.intersection(used_in(arm))):
-            yield f'$({name}) stays as typed in the environment "{arm.name}", which all cases share; use it in the eval'
+            yield (
+                f'$({name}) stays as typed in the environment "{arm.name}", where only an image, a git ref and the '
+                "path of a source take variables; use it in the eval"
+            )
 
 
 def _used_in(environment: Environment) -> set[str]:
     spec = environment.spec
-    paths = [text for one in (*spec.files, *spec.skills, *spec.plugins) for text in sources.paths_of(one)]
-    return set(variables.uses([*paths, *(file.path for file in spec.files), (spec.rules and spec.rules.content) or ""]))
+    return set(variables.uses([*(file.path for file in spec.files), (spec.rules and spec.rules.content) or ""]))
+
+
+def _of_layers(eval_: Eval) -> Iterator[str]:
+    """An arm's environment is laid over a case's, so it may replace the very thing that the case is about."""
+    for case, cell in ((case, cell) for case in eval_.cases if case.environment for cell in eval_.cells):
+        for field, link in eval_.environment_of(cell, case).replaced:
+            yield f'the `{field}` of "{link}" replaces that of the cases\' own environments'

@@ -2,23 +2,26 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Literal, NamedTuple, NotRequired
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple, NotRequired
 
+from pydantic import ValidationError
 from typing_extensions import TypedDict
 
+from reeval_operator.api import explaining
 from reeval_operator.api.environment import Workspace
 from reeval_operator.api.evals import Case, NamedEval
-from reeval_operator.api.sources import NamedSource, SecretRef, Source, tidy
+from reeval_operator.api.sources import Git, NamedSource, SecretRef, Source, tidy
 from reeval_operator.contracts.record import GitSource
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import digests
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
-from reeval_operator.plan.variables import expand, uses
+from reeval_operator.plan.variables import NO_SCOPE, Scope, expand, git_for, paths_of, uses
 
 MOST_CASE_SOURCES = 200_000  # of one eval: those that differ by case, times its cases
-Form = Literal["workspace", "files", "text", "cases", "skills", "plugin"]
+Form = Literal["workspace", "files", "text", "cases", "skills", "plugin", "skillText"]
+SHARED = ("files", "text")  # the forms for which one fetch serves all values of a path
 
 
 class Origin(NamedTuple):
@@ -45,7 +48,7 @@ class Want(NamedTuple):
     @property
     def follows_links(self) -> bool:
         """A skill or a plugin needs what its links lead to, also where that is outside the source's directory."""
-        return self.form in ("skills", "plugin")
+        return self.form in ("skills", "plugin", "skillText")
 
 
 Skill = TypedDict(
@@ -67,6 +70,7 @@ class Pin(TypedDict):
     blob: NotRequired[str]
     text: NotRequired[str]
     names: NotRequired[list[str]]  # of cases or skills
+    cases: NotRequired[dict[str, dict[str, Any]]]  # what each case.yaml holds, by case
     skills: NotRequired[list[Skill]]
     shared: NotRequired[dict[str, str]]  # what is installed beside the skills: a digest, by name
     servers: NotRequired[list[str]]  # a plugin's MCP servers
@@ -87,32 +91,43 @@ def want(form: Form, source: Source) -> Want:
     return Want(form, origin, f"{form} {label or kind}", "", tuple(source.glob), source.optional, name)
 
 
-def want_workspace(workspace: Workspace) -> Want:
+def want_workspace(workspace: Workspace, scope: Scope = NO_SCOPE) -> Want:
+    workspace, _ = git_for(workspace, scope, shared=False)
     git = {name: value for name, value in workspace.to_json().items() if name not in ("init", "glob")}
     origin = Origin("git", json.dumps(git, sort_keys=True))
     return Want("workspace", origin, f"workspace {workspace}", glob=tuple(workspace.glob), init=workspace.init)
 
 
 def want_in_case(form: Form, source: Source, eval_: Eval, case: Case, pins: Pins) -> Want:
-    variables = case.vars or {}
+    return want_in(form, source, eval_.scope_of(case), pins)
+
+
+def want_in(form: Form, source: Source, scope: Scope, pins: Pins) -> Want:
+    """Raises InfraError for a `case` source of a suite that could not be had."""
+    glob = tuple(expand(pattern, scope.values) for pattern in source.glob)
     if source.case:
-        assert eval_.spec.cases_from
-        origin = Origin("blob", json.dumps(pinned(want("cases", eval_.spec.cases_from), pins)["blob"]))
-        within = tidy(f"{case.name}/{expand(source.case, variables)}")
-        return Want(form, origin, f"case file {within}", within, tuple(source.glob), source.optional)
-    wanted = want(form, source)._replace(glob=tuple(expand(pattern, variables) for pattern in source.glob))
-    if source.blob_part:
-        return wanted._replace(within=blob_part(source.blob_part, case))
-    if source.git and varies(source.git.directory, eval_):
-        # One fetch of the directory above the variables serves all cases, and they agree on the commit.
-        above, rest = split_at_variable(source.git.directory)
-        git = {
-            name: value for name, value in (source.git.to_json() | {"path": above}).items() if name != "path" or value
-        }
-        within = tidy(expand(rest, variables))
-        label = f"{form} {source.git.model_copy(update={'path': f'{above}/{within}'})}"
-        return wanted._replace(origin=Origin("git", json.dumps(git, sort_keys=True)), within=within, label=label)
-    return wanted
+        if not scope.cases_from:
+            raise InfraError("SourceFailed", "a `case` source needs `casesFrom`")
+        origin = Origin("blob", json.dumps(pinned(want("cases", scope.cases_from), pins)["blob"]))
+        within = tidy(f"{scope.case}/{expand(source.case, scope.values)}")
+        name = source.name if isinstance(source, NamedSource) else ""
+        return Want(form, origin, f"case file {within}", within, glob, source.optional, name)
+    if source.git:
+        git, within = git_for(source.git, scope, shared=form in SHARED)
+        wanted = want(form, source.model_copy(update={"git": git}))._replace(glob=glob, within=tidy(within))
+        whole = git.model_copy(update={"path": f"{git.directory}/{wanted.within}"})
+        return wanted._replace(label=f"{form} {whole}") if within else wanted
+    wanted = want(form, source)._replace(glob=glob)
+    return wanted._replace(within=blob_part(source.blob_part, scope.values)) if source.blob_part else wanted
+
+
+def checked_git(fields: object) -> Git:
+    """A case's variables may have made a ref or a path that git must never be given. Raises InfraError."""
+    try:
+        return Git.model_validate(fields)
+    except ValidationError as error:
+        route, message = next(explaining.explain(error, Git, fields))
+        raise InfraError("SourceFailed", f"with the case's variables, {explaining.dotted(route)}: {message}") from None
 
 
 def varies(text: str, eval_: Eval) -> bool:
@@ -120,21 +135,13 @@ def varies(text: str, eval_: Eval) -> bool:
     return "$(" in text and not eval_.variables.isdisjoint(uses([text]))
 
 
-def split_at_variable(path: str) -> tuple[str, str]:
-    """The directory that is the same for all cases, and the rest of the path."""
-    above = path.partition("$(")[0].rpartition("/")[0]
-    return above, path[len(above) :].lstrip("/")
+def differs_by_case(source: Source, eval_: Eval) -> bool:
+    return bool(source.case) or any(varies(text, eval_) for text in paths_of(source))
 
 
-def blob_part(template: str, case: Case) -> str:
-    """The folder of an upload that holds what a `file` or `directory` with variables is for this case."""
-    return digests.short(expand(template, case.vars or {}))
-
-
-def paths_of(source: Source) -> list[str]:
-    """The texts that say where a source is, in which variables expand."""
-    path = source.blob_part or source.file or source.directory or source.case or ""
-    return [source.git.directory if source.git else path, *source.glob]
+def blob_part(template: str, values: Mapping[str, str]) -> str:
+    """The folder of an upload that holds what a `file` or `directory` with variables is for these values."""
+    return digests.short(expand(template, values))
 
 
 def pinned(wanted: Want, pins: Pins) -> Pin:
@@ -144,26 +151,29 @@ def pinned(wanted: Want, pins: Pins) -> Pin:
     return pin
 
 
-def of_environment(environment: Environment) -> Iterator[Want]:
-    spec = environment.spec
-    if spec.workspace:
-        yield want_workspace(spec.workspace)
-    yield from (want(form, source) for form, source in _of_environment(environment))
+def of_environment(environment: Environment, pins: Pins | None = None) -> Iterator[Want]:
+    """Its `case` sources are among them only once the suite is in `pins`."""
+    if workspace := environment.spec.workspace:
+        yield want_workspace(workspace, environment.scope)
+    for form, source in in_environment(environment):
+        with suppress(InfraError):
+            yield want_in(form, source, environment.scope, pins or {})
 
 
-def _of_environment(environment: Environment) -> Iterator[tuple[Form, Source]]:
+def in_environment(environment: Environment) -> Iterator[tuple[Form, Source]]:
     spec = environment.spec
     yield from (("files", file) for file in spec.files if file.content is None)
     if spec.rules and spec.rules.content is None:
         yield "text", spec.rules
     yield from (("skills", skill) for skill in spec.skills)
+    yield from (("skillText", skill) for skill in environment.as_text)
     yield from (("plugin", plugin) for plugin in spec.plugins)
 
 
 def of_eval(spec: NamedEval, *, solution: bool = True) -> Iterator[tuple[Form, Source]]:
-    """Its sources that are not inline, apart from `casesFrom`."""
+    """Its sources that are not inline, apart from `casesFrom`. Those of its cases are in its parts' specs."""
     files = [*spec.files, *(file for step in spec.steps for file in step.place or [])]
-    files += spec.solution.files if spec.solution and solution else []
+    files += [file for one in spec.solutions for file in one.files] if solution else []
     yield from (("files", file) for file in files if file.content is None)
     yield from (("text", part) for step in spec.steps for part in step.send_from or [] if part.content is None)
 
@@ -173,30 +183,53 @@ def of_cases(eval_: Eval, pins: Pins, *, solution: bool) -> Iterator[Want]:
     if eval_.spec.cases_from and "blob" not in pins[want("cases", eval_.spec.cases_from).key]:
         return
     needs = [
-        (form, source, bool(source.case) or any(varies(text, eval_) for text in paths_of(source)))
-        for form, source in of_eval(eval_.spec, solution=solution)
+        (form, source, part.cases if differs_by_case(source, part) else part.cases[:1])
+        for part in eval_.parts
+        for form, source in of_eval(part.spec, solution=solution)
     ]
-    if (count := sum(by_case for _, _, by_case in needs) * len(eval_.cases)) > MOST_CASE_SOURCES:
+    if (count := sum(len(cases) for _, _, cases in needs)) > MOST_CASE_SOURCES:
         raise Invalid(
             f'eval "{eval_.name}": its cases name {count:,} sources, and the limit is {MOST_CASE_SOURCES:,}; '
             "name one folder in place of its files"
         )
-    for form, source, by_case in needs:
-        for case in eval_.cases if by_case else eval_.cases[:1]:
-            yield want_in_case(form, source, eval_, case, pins)
+    for form, source, cases in needs:
+        yield from (want_in_case(form, source, eval_, case, pins) for case in cases)
+
+
+def scoped(plan: Plan) -> Iterator[tuple[Form, Source, Scope]]:
+    """Each source of the plan, once for each case that may change what it is."""
+    for environment in plan.environments:
+        yield from ((form, source, environment.scope) for form, source in in_environment(environment))
+    for eval_ in plan.evals:
+        if eval_.spec.cases_from:
+            yield "cases", eval_.spec.cases_from, NO_SCOPE
+    for part in plan.parts:
+        for form, source in of_eval(part.spec):
+            cases = part.cases if not source.case and differs_by_case(source, part) else part.cases[:1]
+            yield from ((form, source, part.scope_of(case)) for case in cases)
 
 
 def commits(plan: Plan, pins: Pins) -> list[GitSource]:
-    """The commit of each git source, apart from workspaces, which the record has with their environments."""
-    wants = [(source, want(form, source)) for one in plan.environments for form, source in _of_environment(one)]
-    for eval_ in plan.evals:
-        wants += [(eval_.spec.cases_from, want("cases", eval_.spec.cases_from))] if eval_.spec.cases_from else []
-        for form, source in of_eval(eval_.spec):
-            if source.git:
-                each = (want_in_case(form, source, eval_, case, pins) for case in eval_.cases)
-                wants += islice(((source, one) for one in each if "commit" in pins.get(one.key, {"commit": ""})), 1)
-    found = {(str(source.git), pins.get(one.key, {}).get("commit")) for source, one in wants if source.git}
-    return [{"source": source, "commit": commit} for source, commit in sorted(one for one in found if one[1]) if commit]
+    """The commit of each git source. The record has an arm's own workspace with its environment."""
+    wants: list[tuple[Git, Scope, Want]] = [
+        (source.git, scope, want_in(form, source, scope, pins)) for form, source, scope in scoped(plan) if source.git
+    ]
+    for one in plan.environments:
+        if one.case and (workspace := one.spec.workspace):
+            wants.append((workspace, one.scope, want_workspace(workspace, one.scope)))
+    found = {
+        (str(git.model_copy(update={"ref": git.ref and expand(git.ref, scope.values)})), commit)
+        for git, scope, one in wants
+        if (commit := pins.get(one.key, {}).get("commit"))
+    }
+    return [{"source": source, "commit": commit} for source, commit in sorted(found)]
+
+
+def cases_in(pins: Pins, suite: Source) -> list[str | Case] | None:
+    """The cases of a `casesFrom`, once it is pinned."""
+    pin = pins.get(want("cases", suite).key, {})
+    written = pin.get("cases", {})
+    return [Case.model_validate(written[one]) if one in written else one for one in pin.get("names", [])] or None
 
 
 def secrets_of(environment: Environment) -> list[SecretRef]:

@@ -54,15 +54,15 @@ class Job:
     @property
     def deadline(self) -> float:
         setup = sum(command["timeout"] for command in self.prepared.environment.setup) if self.runs_setup else 0
-        return setup + (seconds(self.item.eval.timeout) if isinstance(self.item, Attempt) else 0) + MARGIN
+        return setup + (seconds(self.item.part.timeout) if isinstance(self.item, Attempt) else 0) + MARGIN
 
 
 def job_for(item: Attempt | Build, work: Work, published: Mapping[str, str], *, try_judge: bool = True) -> Job:
     if isinstance(item, Build):
         return Job(item, item.prepared)
-    snapshot, install = work.snapshot_of(item.cell.environment), work.install_of(item.cell)
+    snapshot, install = work.snapshot_of(item.environment), work.install_of(item)
     blobs = [published.get(build.id) if build else None for build in (snapshot, install)]
-    return Job(item, work.prepared[item.cell.environment.name], blobs[0], blobs[1], try_judge)
+    return Job(item, work.prepared_for(item), blobs[0], blobs[1], try_judge)
 
 
 def spec_for(job: Job, work: Work, access: Access) -> Spec:
@@ -99,12 +99,13 @@ def spec_for(job: Job, work: Work, access: Access) -> Spec:
         spec["workdir"] = prepared.sandbox.workdir
     if isinstance(item, Attempt):
         spec["evalFiles"], spec["steps"] = steps.for_attempt(item, work.frozen.pins)
+        spec["evalFiles"] += prepared.guides
         variables = {f"REEVAL_VAR_{name}": value for name, value in (item.case.vars or {}).items()}
         spec["caseEnv"] = {"REEVAL_CASE": item.case.name, **variables}
-        spec["timeout"] = seconds(item.eval.timeout)
+        spec["timeout"] = seconds(item.part.timeout)
         if item.cell.harness:
             spec["agent"] = _agent(item.cell.harness, job, access)
-        if judge := item.eval.judge:
+        if judge := item.part.judge:
             spec["judge"] = _model_route(judge.provider, judge.api_key, judge.base_url, True, access)
     return spec
 

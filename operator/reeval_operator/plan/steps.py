@@ -4,24 +4,29 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from reeval_operator.api.base import seconds
+from reeval_operator.api.environment import Sandbox
 from reeval_operator.api.evals import Case
 from reeval_operator.api.sources import CLIMBS, ESCAPES, File, Source
-from reeval_operator.api.steps import BEHAVIOUR_CHECKS, OPTIONS, TURNS
+from reeval_operator.api.steps import BEHAVIOUR_CHECKS, OPTIONS, TURNS, Solution
 from reeval_operator.api.steps import Step as StepSpec
+from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.attempt import Layer, Step
 from reeval_operator.errors import InfraError
 from reeval_operator.plan.cells import SOLUTION, Attempt, Eval
-from reeval_operator.plan.sources import Form, Pin, Pins, of_eval, paths_of, pinned, want, want_in_case
-from reeval_operator.plan.variables import MOST_IN_CASE, MOST_IN_PATTERNS, expand, growth, uses
+from reeval_operator.plan.inherit import Environment
+from reeval_operator.plan.sources import Form, Pin, Pins, in_environment, of_eval, pinned, want_in, want_in_case
+from reeval_operator.plan.variables import MOST_IN_CASE, MOST_IN_PATTERNS, expand, growth, paths_of, uses
 
 _LONGEST_NAME = 200
 _PATHS = ("path", "globs", "files", "scoreFrom")  # in the sandbox
 _PATTERNS = ("matches", "touches", "within", *_PATHS)
 _ON_TREATMENTS = ("usedSkill", "calledMcp", "calledTool")
+T = TypeVar("T")
 Resolve = Callable[[Form, Source], Pin]
 
 
@@ -31,7 +36,6 @@ class Template(NamedTuple):
     args: list[dict[str, Any]]  # of each step, as written
     used: Counter[str]  # how often its texts use each variable, apart from prompts in files
     used_in_patterns: Counter[str]
-    arms_differ: bool  # in their skills, plugins or MCP servers
 
 
 _templates: WeakKeyDictionary[Eval, Template] = WeakKeyDictionary()
@@ -40,16 +44,10 @@ _templates: WeakKeyDictionary[Eval, Template] = WeakKeyDictionary()
 def template(eval_: Eval) -> Template:
     if eval_ not in _templates:
         written = list(texts(eval_))
-        specs = [cell.environment.spec for cell in eval_.cells]
         _templates[eval_] = Template(
             args=list(map(_args, eval_.spec.steps)),
             used=uses(text for _, text in written),
             used_in_patterns=uses(text for key, text in written if key in _PATTERNS),
-            arms_differ=any(
-                getattr(spec, field) != getattr(specs[0], field)
-                for spec in specs
-                for field in ("skills", "plugins", "mcp")
-            ),
         )
     return _templates[eval_]
 
@@ -57,7 +55,7 @@ def template(eval_: Eval) -> Template:
 def texts(eval_: Eval) -> Iterator[tuple[str, str]]:
     """Each text of an eval in which variables expand, after the name of its field."""
     spec = eval_.spec
-    files = [*spec.files, *(spec.solution.files if spec.solution else [])]
+    files = [*spec.files, *(file for one in spec.solutions for file in one.files)]
     for step in spec.steps:
         files += step.place or []
         yield from (("content", part.content) for part in step.send_from or [] if part.content)
@@ -79,8 +77,9 @@ def prompt_files(eval_: Eval, pins: Pins, case: Case) -> Iterator[str]:
     """The prompts that the case reads from files, as far as those have been fetched."""
     for step in eval_.spec.steps:
         for part in step.send_from or []:
-            if part.content is None and not part.case:
-                yield pins.get(want_in_case("text", part, eval_, case, pins).key, {}).get("text", "")
+            if part.content is None:
+                with suppress(InfraError):
+                    yield pins.get(want_in_case("text", part, eval_, case, pins).key, {}).get("text", "")
 
 
 def excess(eval_: Eval, case: Case, in_files: Counter[str]) -> str | None:
@@ -101,7 +100,7 @@ def excess(eval_: Eval, case: Case, in_files: Counter[str]) -> str | None:
 
 def check_rows(eval_: Eval) -> list[str]:
     """Each step's name over all cases: only variables that have one value in all of them are expanded."""
-    first, *others = (case.vars or {} for case in eval_.spec.cases or eval_.cases[:1])
+    first, *others = (case.vars or {} for case in eval_.all_cases or eval_.cases[:1])
     same = {name: value for name, value in first.items() if all(other.get(name) == value for other in others)}
     return check_names(eval_.spec.steps, same)
 
@@ -158,46 +157,106 @@ def text(source: Source, resolve: Resolve) -> str | None:
 
 def for_attempt(attempt: Attempt, pins: Pins) -> tuple[list[Layer], list[Step]]:
     """The eval's own files, and its steps. Raises InfraError where a source failed."""
-    spec, variables = attempt.eval.spec, attempt.case.vars or {}
+    eval_, case, variables = attempt.part, attempt.case, attempt.case.vars or {}
 
     def resolve(form: Form, source: Source) -> Pin:
-        return pinned(want_in_case(form, source, attempt.eval, attempt.case, pins), pins)
+        return pinned(want_in_case(form, source, eval_, case, pins), pins)
 
-    if variables:
-        problem = excess(attempt.eval, attempt.case, Counter())
-        if problem := problem or excess(
-            attempt.eval, attempt.case, uses(prompt_files(attempt.eval, pins, attempt.case))
-        ):
-            raise InfraError("TooLarge", problem)
-    known = template(attempt.eval)
-    named = list(zip(spec.steps, known.args, check_names(spec.steps, variables), strict=True))
+    # A path is expanded only once it is known to stay short.
+    if variables and (
+        problem := excess(eval_, case, Counter()) or excess(eval_, case, uses(prompt_files(eval_, pins, case)))
+    ):
+        raise InfraError("TooLarge", problem)
+    written = eval_.spec.steps
+    named = list(zip(written, template(eval_).args, check_names(written, variables), strict=True))
     if attempt.cell.harness:
         steps = [_flatten(step, args, name, resolve, variables) for step, args, name in named]
-        for flat in steps:
-            # Such a check is left out of the effect, so it must not keep the later ones from running in one arm.
-            flat["required"] &= not (known.arms_differ and flat["kind"] in _ON_TREATMENTS)
-            if flat["kind"] == "usedSkill":
-                flat["args"]["value"] = _installed_name(flat["args"]["value"], attempt, pins)
-            if stop := flat["args"].get("stopWhen"):
-                stop["usedSkill"] = _installed_name(stop["usedSkill"], attempt, pins)
-        return layers(spec.files, resolve, variables), steps
-    # Verify: one stand-in takes the place of all turns, and checks on behaviour are left out.
-    solution = spec.solution if attempt.cell.name == SOLUTION else None
-    files = layers(solution.files, resolve, variables) if solution else []
-    stand_in = _plain("solution", {"files": files, "run": (solution and solution.run) or "true"})
-    first_turn = next((place for place, step in enumerate(spec.steps) if step.choice in TURNS), 0)
-    steps = []
-    for place, (step, args, name) in enumerate(named):
-        steps += [stand_in] if place == first_turn else []
-        if step.choice not in TURNS + BEHAVIOUR_CHECKS:
-            steps.append(_flatten(step, args, name, resolve, variables))
-    return layers(spec.files, resolve, variables), steps
+        _fit_to_arm(steps, attempt, pins)
+    else:
+        # Verify: stand-ins take the place of the turns, and checks on behaviour are left out.
+        steps, stand_ins = [], _stand_ins(attempt, resolve)
+        for place, (step, args, name) in enumerate(named):
+            steps += [stand_ins[place]] if place in stand_ins else []
+            if step.choice not in TURNS + BEHAVIOUR_CHECKS:
+                steps.append(_flatten(step, args, name, resolve, variables))
+    sandbox = attempt.environment.spec.sandbox
+    for flat in steps:
+        flat["args"] = located(flat["args"], sandbox)
+    return located(layers(eval_.spec.files, resolve, variables), sandbox), steps
 
 
-def _installed_name(name: str, attempt: Attempt, pins: Pins) -> str:
+def _fit_to_arm(steps: list[Step], attempt: Attempt, pins: Pins) -> None:
+    for flat in steps:
+        # Such a check is left out of the effect, so it must not keep the later ones from running in one arm.
+        if flat["required"] and flat["kind"] in _ON_TREATMENTS and _arms_differ(attempt):
+            flat["required"] = False
+        if flat["kind"] == "usedSkill":
+            flat["args"]["value"] = _installed_name(flat["args"]["value"], attempt.environment, pins)
+        if stop := flat["args"].get("stopWhen"):
+            stop["usedSkill"] = _installed_name(stop["usedSkill"], attempt.environment, pins)
+
+
+def _arms_differ(attempt: Attempt) -> bool:
+    """Whether the arms of its case differ in their skills, plugins or MCP servers."""
+    first, *others = (attempt.eval.environment_of(cell, attempt.case).spec for cell in attempt.eval.cells)
+    return any((one.skills, one.plugins, one.mcp) != (first.skills, first.plugins, first.mcp) for one in others)
+
+
+def _stand_ins(attempt: Attempt, resolve: Resolve) -> dict[int, Step]:
+    """By the place of a turn: one for each where turns have their own solutions, and else one for all."""
+    spec = attempt.part.spec
+    turns = {place: step for place, step in enumerate(spec.steps) if step.choice in TURNS}
+
+    def stand_in(solution: Solution | None, replaced: list[StepSpec]) -> Step:
+        solution = solution if attempt.cell.name == SOLUTION else None
+        args: dict[str, Any] = {
+            "files": layers(solution.files, resolve, attempt.case.vars or {}) if solution else [],
+            "run": (solution and solution.run) or "true",
+        }
+        if replaced and all(turn.timeout for turn in replaced):
+            args["timeout"] = sum(seconds(turn.timeout or "") for turn in replaced)
+        if replaced and replaced[0].user:
+            args["user"] = replaced[0].user
+        if any(turn.keep_running for turn in replaced):
+            args["keepRunning"] = True
+        return _plain("solution", args)
+
+    if any(turn.solution for turn in turns.values()):
+        return {place: stand_in(turn.solution, [turn]) for place, turn in turns.items()}
+    return {min(turns, default=0): stand_in(spec.solution, list(turns.values()))}
+
+
+def in_workspace(path: str, sandbox: Sandbox | None) -> str:
+    """An absolute path that lies in the workspace becomes relative to it. Any other stays as it is."""
+    top = (sandbox and sandbox.workdir) or pod_layout.WORKSPACE
+    return (path[len(top) :].lstrip("/") or ".") if f"{path}/".startswith(f"{top}/") else path
+
+
+def located(value: T, sandbox: Sandbox | None, key: str = "") -> T:
+    """A copy of some layers or a step's arguments, with `in_workspace` applied to each path."""
+    made: Any = value
+    if isinstance(value, dict):
+        made = {name: located(item, sandbox, name) for name, item in value.items()}
+    elif isinstance(value, list):
+        made = [located(item, sandbox, key) for item in value]
+    elif isinstance(value, str) and key in _PATHS:
+        made = in_workspace(value, sandbox)
+    return cast(T, made)
+
+
+def absolute_paths(eval_: Eval) -> Iterator[tuple[str, str]]:
+    """Each absolute path in the sandbox that its steps and files name, after the name of its field."""
+    spec = eval_.spec
+    files = [*spec.files, *(one for step in spec.steps for one in step.place or [])]
+    files += [file for one in spec.solutions for file in one.files]
+    paths = [*(("path", file.path) for file in files), *_strings(template(eval_).args)]
+    return ((key, path) for key, path in paths if key in _PATHS and path.startswith("/"))
+
+
+def _installed_name(name: str, environment: Environment, pins: Pins) -> str:
     """A check may name a skill as its frontmatter or its author's folder does. The pod knows it by its folder."""
-    spec = attempt.cell.environment.spec
-    wants = [*(want("skills", one) for one in spec.skills), *(want("plugin", one) for one in spec.plugins)]
+    held = ((form, one) for form, one in in_environment(environment) if form in ("skills", "plugin"))
+    wants = [want_in(form, one, environment.scope, pins) for form, one in held]
     skills = [skill for one in wants for skill in pins.get(one.key, {}).get("skills", [])]
     for field in ("folder", "name", "from"):
         if found := next((skill["folder"] for skill in skills if skill[field] == name), None):

@@ -34,45 +34,53 @@ class Work:
         self.frozen, self.settings = frozen, frozen.settings
         self.plan = frozen.plan()
         self.attempts = self.plan.attempts()
-        self.prepared: dict[str, Prepared] = {}
-        self.failed: dict[str, InfraError] = {}  # by environment
-        self.no_snapshot: dict[str, str] = {}  # reasons, by environment
+        self.prepared: dict[Environment, Prepared] = {}
+        self.failed: dict[Environment, InfraError] = {}
+        self.no_snapshot: dict[Environment, str] = {}  # reasons
         self.builds: dict[str, Build] = {}
-        self._snapshots: dict[str, Build] = {}
-        self._installs: dict[Cell, Build] = {}
+        self._snapshots: dict[Environment, Build] = {}
+        self._installs: dict[tuple[str, Environment], Build] = {}  # by the harness's id too
+        self._faults: dict[tuple[Eval, Cell, Environment], InfraError | None] = {}
         for environment in self.plan.environments:
             try:
                 self._need_secrets(sources.secrets_of(environment))
-                self.prepared[environment.name] = prepare(environment, frozen.pins, frozen.image)
+                self.prepared[environment] = prepare(environment, frozen.pins, frozen.image)
             except InfraError as error:
-                self.failed[environment.name] = error
+                self.failed[environment] = error
         self._plan_snapshots()
-        for eval_ in self.plan.evals:
-            for cell in eval_.cells:
-                self._plan_install(cell)
+        self._plan_installs()
 
     def prepared_for(self, attempt: Attempt) -> Prepared:
-        return self.prepared[attempt.environment.name]
+        return self.prepared[attempt.environment]
 
     def snapshot_of(self, environment: Environment) -> Build | None:
-        return self._snapshots.get(environment.name)
+        return self._snapshots.get(environment)
 
-    def install_of(self, cell: Cell) -> Build | None:
-        return self._installs.get(cell)
+    def install_of(self, attempt: Attempt) -> Build | None:
+        return self._installs.get((attempt.cell.harness_id, attempt.environment))
 
-    def builds_of(self, cell: Cell) -> list[Build]:
-        return [build for build in (self.snapshot_of(cell.environment), self.install_of(cell)) if build]
+    def builds_of(self, attempt: Attempt) -> list[Build]:
+        return [build for build in (self.snapshot_of(attempt.environment), self.install_of(attempt)) if build]
 
-    def check(self, eval_: Eval, cell: Cell) -> None:
-        """Raises InfraError if something that all of the cell's attempts need could not be had."""
-        if error := self.failed.get(cell.environment.name):
-            raise error.with_traceback(None)
-        self._need_secrets(keys_of(eval_, cell))
+    def fault_of(self, attempt: Attempt) -> InfraError | None:
+        """What it needs and could not be had. A source that differs by case is looked for only when it starts."""
+        if (key := (attempt.part, attempt.cell, attempt.environment)) not in self._faults:
+            try:
+                self._faults[key] = self._check(*key)
+            except InfraError as error:
+                self._faults[key] = error.with_traceback(None)
+        return self._faults[key]
+
+    def _check(self, eval_: Eval, cell: Cell, environment: Environment) -> InfraError | None:
         if eval_.spec.cases_from:
             sources.pinned(sources.want("cases", eval_.spec.cases_from), self.frozen.pins)
+        if error := self.failed.get(environment):
+            return error
+        self._need_secrets(keys_of(eval_, cell))
         for form, source in sources.of_eval(eval_.spec, solution=False):
             if (want := sources.want(form, source)).key in self.frozen.pins:
                 sources.pinned(want, self.frozen.pins)
+        return None
 
     def _need_secrets(self, refs: list[SecretRef]) -> None:
         for ref in refs:
@@ -80,22 +88,28 @@ class Work:
                 raise InfraError("SecretMissing", message)
 
     def _plan_snapshots(self) -> None:
-        with_setup = {name: prepared for name, prepared in self.prepared.items() if prepared.environment.setup}
-        keys = {name: prepared.setup_key for name, prepared in with_setup.items()}
-        sharing = Counter(keys.get(attempt.cell.environment.name) for attempt in self.attempts)
-        for name, prepared in with_setup.items():
-            if reason := prepared.why_no_snapshot(sharing[keys[name]]):
-                self.no_snapshot[name] = reason
+        keys = {one: prepared.setup_key for one, prepared in self.prepared.items() if one.setup}
+        sharing = Counter(keys.get(attempt.environment) for attempt in self.attempts) if keys else Counter()
+        for environment, key in keys.items():
+            prepared = self.prepared[environment]
+            if reason := prepared.why_no_snapshot(sharing[key]):
+                self.no_snapshot[environment] = reason
                 continue
-            mode: Literal["auto", "always"] = "always" if prepared.environment.spec.snapshot == "always" else "auto"
-            build = Build(digests.short(keys[name], mode), mode, prepared)
-            self._snapshots[name] = self.builds.setdefault(build.id, build)
+            mode: Literal["auto", "always"] = "always" if environment.spec.snapshot == "always" else "auto"
+            build = Build(digests.short(key, mode), mode, prepared)
+            self._snapshots[environment] = self.builds.setdefault(build.id, build)
 
-    def _plan_install(self, cell: Cell) -> None:
-        harness, prepared = cell.harness, self.prepared.get(cell.environment.name)
-        if harness and prepared and not harness.preinstalled and harnesses.load(harness.kind).package:
-            build = self._install(harness, prepared.sandbox)
-            self._installs[cell] = self.builds.setdefault(build.id, build)
+    def _plan_installs(self) -> None:
+        by_arch: dict[tuple[str, str | None], Build] = {}
+        for eval_, cell in [(one, cell) for one in self.plan.evals for cell in one.cells]:
+            if not (harness := cell.harness) or harness.preinstalled or not harnesses.load(harness.kind).package:
+                continue
+            for environment in filter(self.prepared.__contains__, eval_.environments_of(cell)):
+                sandbox = self.prepared[environment].sandbox
+                if (key := (cell.harness_id, (sandbox.node_selector or {}).get(ARCH_LABEL))) not in by_arch:
+                    build = self._install(harness, sandbox)
+                    by_arch[key] = self.builds.setdefault(build.id, build)
+                self._installs[cell.harness_id, environment] = by_arch[key]
 
     def _install(self, harness: Harness, sandbox: Sandbox) -> Build:
         command = harnesses.load(harness.kind).install(harness.version or self.frozen.default_versions[harness.kind])

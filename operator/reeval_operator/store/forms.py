@@ -3,10 +3,12 @@
 from bisect import bisect_left
 from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 
 from reeval_operator import archive, globs
+from reeval_operator.api import case_files
 from reeval_operator.archive import Entry
-from reeval_operator.errors import InfraError
+from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import digests
 from reeval_operator.plan.skills import layout, manifest
 from reeval_operator.plan.sources import Pin, Want, case_names
@@ -42,16 +44,21 @@ class Shaper:
             return {"text": _text(entries)}
         if want.follows_links:
             # A link may lead to what the glob does not select, so these apply it themselves.
-            arranged = layout.arrange(want.form, want.name, self._entries, want.glob)
+            whole = self._select(want._replace(glob=()))
+            arranged = layout.arrange("plugin" if want.form == "plugin" else "skills", want.name, whole, want.glob)
+            if want.form == "skillText":
+                text, others = layout.as_rules(arranged)
+                return {"text": text, "blob": self._cache.put(others)} if others else {"text": text}
             is_whole = arranged.entries == self._entries
             return arranged.pin | {"blob": self._origin["blob"] if is_whole else self._cache.put(arranged.entries)}
         if want.form != "files":
             _need_directory(entries)
-        whole = not want.within and len(entries) == len(self._entries)
-        pin: Pin = {"blob": self._origin["blob"] if whole else self._cache.put(entries)}
+        pin: Pin = {}
         if want.form == "cases":
-            pin["names"] = case_names([entry.path for entry in entries])
-        return pin
+            pin = _cases(entries)
+            entries = [entry for entry in entries if not case_files.is_one(entry)]  # they hold the checks
+        is_whole = not want.within and len(entries) == len(self._entries)
+        return pin | {"blob": self._origin["blob"] if is_whole else self._cache.put(entries)}
 
     def _select(self, want: Want) -> list[Entry]:
         entries = self._entries
@@ -88,6 +95,15 @@ class Shaper:
                 pin["blob"] = self._cache.put(entries + repository if want.init else entries)
         self._cache.note(key, pin)
         return pin
+
+
+def _cases(entries: list[Entry]) -> Pin:
+    pin: Pin = {"names": case_names([entry.path for entry in entries])}
+    try:
+        found = case_files.read_all(entries, Path(), fetched=True)
+    except Invalid as error:
+        raise InfraError("SourceFailed", str(error)) from None
+    return pin | {"cases": {case.name: case.to_json() for case, _ in found}} if found else pin
 
 
 def _need_directory(entries: list[Entry]) -> None:

@@ -31,7 +31,7 @@ def of_eval(eval_: Eval, attempts: Sequence[AttemptRecord], stop: RunOutcome | N
     if verifying:
         if note := "; ".join(verify.notes(eval_, attempts)):
             verdict["note"] = note
-        misses = [gates.Miss("", True)] if not eval_.spec.solution or any(map(verify.disproves, attempts)) else []
+        misses = [gates.Miss("", True)] if not eval_.has_solution or any(map(verify.disproves, attempts)) else []
     else:
         misses = _apply_gate(eval_, counted, effects, stopped_early=stopped_early)
     if any(miss.certain for miss in misses):
@@ -81,7 +81,7 @@ def _failures(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
 
 def _unproven(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
     failures: list[Failure] = []
-    if not eval_.spec.solution:
+    if not eval_.has_solution:
         failures.append(
             {"attempt": "", "check": "", "message": "it has no `solution`, so nothing shows that it can pass"}
         )

@@ -115,7 +115,7 @@ REFUSED = {
     "at most 100000": {"runs": 10_000, "eval_": {"cases": [{"name": str(n)} for n in range(11)]}},
     'the arm "env" twice': in_environment() | {"eval_": {"compare": {"variants": ["env"]}}},
     'names the harness "x"': {"eval_": {"compare": {"by": "harness", "variants": ["x"]}}},
-    "`case` sources belong to an eval": in_environment(files=[{"path": "a", "case": "a"}]),
+    "a `case` source, which needs `casesFrom`": in_environment(files=[{"path": "a", "case": "a"}]),
     "cannot be inline": in_environment(plugins=[{"name": "a", "content": "a"}]),
     "would lose what setup does": in_environment(snapshot="always", services=[SERVICE]),
     "cannot load plugins": in_environment(plugins=[{"name": "a", "configMap": {"name": "a"}}]),

@@ -4,7 +4,6 @@ import pytest
 from pydantic import TypeAdapter
 
 from reeval_operator.contracts.attempt import Spec
-from reeval_operator.errors import InfraError
 from reeval_operator.plan import sources, specs
 from reeval_operator.plan.frozen import Frozen
 from reeval_operator.plan.work import Work, secret_variables
@@ -29,7 +28,8 @@ def one(environment, **more):
 
 
 def digest(environment, **pin):
-    return one(environment, pin=pin).prepared["env"].digest
+    planned = one(environment, pin=pin)
+    return planned.prepared_for(planned.attempts[0]).digest
 
 
 def spec_of(planned, item=None, published=None):
@@ -125,7 +125,10 @@ def test_arms_whose_setup_could_differ_have_one_each(difference):
 )
 def test_a_snapshot_is_declined_with_a_reason(environment, runs, reason):
     planned = one(environment | {"setup": ["a"]}, runs=runs)
-    assert (planned.no_snapshot.get("env"), len(planned.builds)) == (reason, 0 if reason else 1)
+    assert (planned.no_snapshot.get(planned.attempts[0].environment), len(planned.builds)) == (
+        reason,
+        0 if reason else 1,
+    )
 
 
 def test_a_harness_is_installed_once_for_each_architecture():
@@ -140,18 +143,14 @@ def test_a_harness_is_installed_once_for_each_architecture():
 
 def test_a_failed_source_stops_only_its_own_attempts():
     planned = compared({}, {"workspace": REPO}, runs=1, pin={"error": "no such ref"})
-    planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[0])
-    with pytest.raises(InfraError, match="no such ref"):
-        planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[1])
+    assert [str(planned.fault_of(one)) for one in planned.attempts] == ["None", "no such ref"]
 
 
 def test_a_missing_key_stops_only_the_cells_that_need_it():
     planned = frozen(harnesses=[CLAUDE, {"kind": "command", "run": "true"}])
     planned.missing_secrets["provider/key"] = "there is no Secret provider"
     planned = Work(planned)
-    planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[1])
-    with pytest.raises(InfraError, match="there is no Secret provider"):
-        planned.check(planned.plan.evals[0], planned.plan.evals[0].cells[0])
+    assert [str(planned.fault_of(one)) for one in planned.attempts] == ["there is no Secret provider", "None"]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +174,7 @@ def test_each_phase_gets_the_token_of_its_policy(egress, in_setup, in_steps):
 
 def test_a_spec_names_secrets_and_never_holds_them():
     planned = one({"env": [{"name": "A", "to": "checks"} | KEY]})
-    (held,) = secret_variables(planned.prepared["env"], with_agent=True)
+    (held,) = secret_variables(planned.prepared_for(planned.attempts[0]), with_agent=True)
     assert spec_of(planned)["env"] == [{"name": "A", "to": "checks", "secret": held}]
     assert specs.job_for(planned.attempts[0], planned, {}).separate_checks
 

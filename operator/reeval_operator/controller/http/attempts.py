@@ -69,8 +69,8 @@ class AttemptApi:
         live, view = self._find(request)
         item, refs = view.job.item, list[SecretRef]()
         if isinstance(item, Attempt) and item.cell.harness:
-            headers = [header for server in item.cell.environment.spec.mcp for header in server.headers]
-            refs = keys_of(item.eval, item.cell) + [header.secret_ref for header in headers if header.secret_ref]
+            headers = [header for server in item.environment.spec.mcp for header in server.headers]
+            refs = keys_of(item.part, item.cell) + [header.secret_ref for header in headers if header.secret_ref]
         try:
             secrets = {ref: await self._services.secret(live.launcher.namespace, ref) for ref in refs}
         except InfraError as error:

@@ -17,6 +17,8 @@ from reeval_operator.network import addresses
 from reeval_operator.plan import inherit, prepared, refusals, sources
 
 LOOK_AGAIN = 25.0  # after a failure, which a new Secret or a server's return may mend
+_FETCHED = ("Fetched", "its sources are in the cache")
+_BY_CASE = ("DependsOnCase", "its sources depend on a case, so they are fetched when a run starts")
 
 
 class _Check(NamedTuple):
@@ -74,7 +76,7 @@ class Environments:
         new: EnvironmentStatus = {}
         try:
             new = await self._prepare(name, stored)
-            ready = conditions.condition(resource, "Ready", True, "Fetched", "its sources are in the cache")
+            ready = conditions.condition(resource, "Ready", True, *(_FETCHED if new else _BY_CASE))
         except InfraError as error:
             ready = conditions.condition(resource, "Ready", False, error.reason, str(error))
         except Invalid as error:
@@ -92,6 +94,8 @@ class Environments:
             raise Invalid("\n".join(problems))
         if egress := environment.spec.egress:
             policies.rules(egress, addresses.parse(settings.private_networks), [])
+        if environment.uses or environment.reads_case:
+            return {}
         pins = await self._fetcher.pin(namespace, sources.of_environment(environment), Counter())
         ready = prepared.prepare(environment, pins, settings.sandbox.image)
         if missing := await self._fetcher.missing_secrets(namespace, sources.secrets_of(environment)):

@@ -17,7 +17,7 @@ from reeval_operator.errors import InfraError
 from reeval_operator.plan import digests
 from reeval_operator.plan.frozen import secret_key
 from reeval_operator.plan.skills import manifest
-from reeval_operator.plan.sources import Pin, Want
+from reeval_operator.plan.sources import Pin, Want, checked_git
 from reeval_operator.store import git, git_access
 from reeval_operator.store.forms import Shaper
 from reeval_operator.store.trees import Absent
@@ -70,7 +70,7 @@ class Fetcher:
     async def _origin(self, namespace: str, want: Want, lookups: Counter[str]) -> Pin:
         kind, value = want.origin.kind, json.loads(want.origin.value)
         if kind == "git":
-            return await self._git(namespace, Git.model_validate(value), want.follows_links, lookups)
+            return await self._git(namespace, checked_git(value), want.follows_links, lookups)
         if kind == "blob":
             return self._uploaded(value)
         if kind == "content":

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from reeval_operator.api.evals import Case
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.controller.kube import policies
 from reeval_operator.controller.kube.client import Object
@@ -15,7 +16,8 @@ from reeval_operator.controller.runs.results import COUNTED
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
-from reeval_operator.plan import refusals, review, sources
+from reeval_operator.plan import cells, profiles, refusals, review, sources
+from reeval_operator.plan.cells import Plan
 from reeval_operator.plan.frozen import Frozen, default_versions
 from reeval_operator.plan.sources import Pin, Want
 from reeval_operator.plan.work import Work, keys_of
@@ -43,7 +45,7 @@ class Freezer:
     async def freeze(self, given: Object) -> Work:
         """Stores the plan in the folder. Raises Invalid."""
         services = self._services
-        spec = inputs.parse(EvalRunSpec, given, "EvalRun")
+        spec = await self._guard.run("spec", partial(inputs.parse_run, given, services.volume.cache))
         frozen = self._with_settings(await (self._of_retry(spec) if spec.retry_of else self._of_spec(spec)))
         await self._pin_all(frozen)
         if not spec.retry_of:
@@ -64,7 +66,7 @@ class Freezer:
 
     async def _of_spec(self, spec: EvalRunSpec) -> Frozen:
         kube, image = self._services.kube(self._namespace), self._services.settings.sandbox.image
-        evals = await inputs.evals_of(kube, spec, self._say)
+        spec, evals = profiles.apply(spec, await inputs.evals_of(kube, spec, self._say))
         environments = await inputs.environments_of(kube, spec, evals, self._say)
         return Frozen(
             spec=spec,
@@ -92,14 +94,17 @@ class Freezer:
 
     async def _pin_all(self, frozen: Frozen) -> None:
         """Cases come first, because they decide the plan's size and what else it needs."""
-        plan = frozen.plan()
-        await self._guard.run("spec", partial(refusals.check, plan))
-        private = addresses.parse(self._services.settings.private_networks)
-        for egress in filter(None, (environment.spec.egress for environment in plan.environments)):
-            policies.rules(egress, private, [])
-        suites = [sources.want("cases", eval_.spec.cases_from) for eval_ in plan.evals if eval_.spec.cases_from]
-        await self._pin(frozen, [*suites, *(want for one in plan.environments for want in sources.of_environment(one))])
-        plan = frozen.plan()
+        plan = await self._checked(frozen)
+        if suites := [eval_.cases_from for eval_ in frozen.evals if eval_.cases_from]:
+            await self._pin(frozen, [sources.want("cases", suite) for suite in suites])
+            listed = (one for suite in suites for one in sources.cases_in(frozen.pins, suite) or ())
+            names = [name for name, _ in cells.environments_of_cases(one for one in listed if isinstance(one, Case))]
+            kube = self._services.kube(self._namespace)
+            frozen.environments = await inputs.look_up(kube, names, frozen.environments, self._say)
+            plan = await self._checked(frozen)
+        await self._pin(
+            frozen, [want for one in plan.environments for want in sources.of_environment(one, frozen.pins)]
+        )
         solution = plan.spec.verify
         await self._pin(
             frozen, (want for one in plan.evals for want in sources.of_cases(one, frozen.pins, solution=solution))
@@ -107,6 +112,14 @@ class Freezer:
         refs = [ref for environment in plan.environments for ref in sources.secrets_of(environment)]
         refs += [ref for eval_ in plan.evals for cell in eval_.cells for ref in keys_of(eval_, cell)]
         frozen.missing_secrets = await self._fetcher.missing_secrets(self._namespace, refs)
+
+    async def _checked(self, frozen: Frozen) -> Plan:
+        plan = await self._guard.run("spec", frozen.plan)
+        await self._guard.run("spec", partial(refusals.check, plan))
+        private = addresses.parse(self._services.settings.private_networks)
+        for egress in filter(None, (environment.spec.egress for environment in plan.environments)):
+            policies.rules(egress, private, [])
+        return plan
 
     async def _pin(self, frozen: Frozen, wants: Iterable[Want]) -> None:
         """A retry keeps each pin that worked. What the cache has lost must come back the same."""

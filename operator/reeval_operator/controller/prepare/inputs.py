@@ -1,35 +1,59 @@
 """Gathers what a run names: its Eval objects and Environments. Tools apply files in any order, so it waits."""
 
 import asyncio
+import json
 import time
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from reeval_operator import archive
+from reeval_operator.api import explaining
+from reeval_operator.api.base import Model, on_host
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import NamedEval
-from reeval_operator.api.run import EvalRunSpec
+from reeval_operator.api.run import LARGEST_UPLOADED, UPLOADED, EvalRunSpec
 from reeval_operator.controller.kube.client import Kube, Object, Refused
-from reeval_operator.errors import Invalid
-from reeval_operator.plan import cells
+from reeval_operator.errors import InfraError, Invalid
+from reeval_operator.plan import cells, inherit
 from reeval_operator.plan.inherit import MissingEnvironment
+from reeval_operator.store.cache import Cache
 
 INPUTS_WAIT = 60.0
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound=Model)
 Say = Callable[[str, str], None]  # a reason and a message, for what the run waits for
 
 
 def parse(model: type[M], spec: Object, place: str) -> M:
-    """The API server checks most of this, but not all."""
+    """The API server checks most of this, but not all: it does not look inside the parts of a case."""
     try:
-        return model.model_validate(spec)
+        parsed = model.model_validate(spec)
     except ValidationError as error:
-        problems = (
-            f"{place}: {'.'.join(map(str, ('spec', *one['loc'])))}: {one['msg'].removeprefix('Value error, ')}"
-            for one in error.errors()[:20]
-        )
-        raise Invalid("\n".join(problems)) from None
+        problems = explaining.explain(error, model, spec)
+    else:
+        problems = on_host(parsed)
+    if lines := [f"{place}: {explaining.dotted(('spec', *route))}: {said}" for route, said in islice(problems, 20)]:
+        raise Invalid("\n".join(lines))
+    return parsed
+
+
+def parse_run(given: Object, cache: Cache) -> EvalRunSpec:
+    """With the evals and environments that the CLI has uploaded in their place, if it has."""
+    if blob := given.get("uploaded"):
+        if not cache.use(blob):
+            raise Invalid("the cache does not hold the run's uploaded evals; `reeval run` sends them again")
+        try:
+            with archive.opened(cache.path(blob), cache.scratch) as entries:
+                (entry,) = entries
+                parts = dict(json.loads(entry.read())) if entry.size <= LARGEST_UPLOADED else {}
+        except (InfraError, ValueError, TypeError, RecursionError):
+            parts = {}
+        if not parts or parts.keys() - UPLOADED or given.keys() & UPLOADED:
+            raise Invalid("`uploaded` is for the CLI to set, in place of `evals` and `environments`; remove it")
+        given = {name: value for name, value in given.items() if name != "uploaded"} | parts
+    return parse(EvalRunSpec, given, "EvalRun")
 
 
 def with_ancestors(
@@ -82,13 +106,20 @@ async def environments_of(
     kube: Kube, spec: EvalRunSpec, evals: list[NamedEval], say: Say
 ) -> dict[str, EnvironmentSpec]:
     inline = {environment.name: environment.spec for environment in spec.environments}
-    names = [name for name, _ in cells.environments_named(spec, evals)]
+    return await look_up(kube, [name for name, _ in cells.environments_named(spec, evals)], inline, say)
+
+
+async def look_up(
+    kube: Kube, names: list[str], inline: Mapping[str, EnvironmentSpec], say: Say
+) -> dict[str, EnvironmentSpec]:
+    """`inline`, with those of the namespace's Environments that these names need besides."""
     deadline = time.monotonic() + INPUTS_WAIT
     stored: dict[str, Object] | None = None
     while True:
         environments = with_ancestors(names, inline, stored or {})
         try:
-            cells.build(spec, evals, environments)
+            for name in dict.fromkeys(names):
+                inherit.chain_of(name, environments)
             return environments
         except MissingEnvironment as missing:
             if time.monotonic() > deadline:

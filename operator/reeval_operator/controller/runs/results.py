@@ -97,9 +97,9 @@ class Results:
             record["estimated"] = True
         if "imageID" in one:
             record["imageID"] = one["imageID"]
-            if record["outcome"] in COUNTED and (prepared := self.work.prepared.get(attempt.cell.environment.name)):
+            if record["outcome"] in COUNTED and (prepared := self.work.prepared.get(attempt.environment)):
                 self.image_ids.setdefault(prepared.image, one["imageID"])
-        snapshot = self.work.snapshot_of(attempt.cell.environment)
+        snapshot = self.work.snapshot_of(attempt.environment)
         if snapshot and snapshot.id in self.published and attempt.id not in self._inherited:
             self.credit_setup(record, snapshot)
 

@@ -7,8 +7,7 @@ from reeval_operator.contracts import faults
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.contracts.record import Try
 from reeval_operator.controller.runs.results import Results
-from reeval_operator.errors import InfraError
-from reeval_operator.plan.cells import Attempt, Cell, Eval
+from reeval_operator.plan.cells import Attempt, Eval
 from reeval_operator.plan.work import Build, Work
 from reeval_operator.verdict import arms, effect
 
@@ -27,8 +26,7 @@ class Schedule:
         in_order = sorted(tries, key=lambda one: (one["id"] not in work.builds, one["number"]))
         last = [one for one in in_order if self.results.enter(one)]
         self._queue_what_can_run()
-        cells = {attempt.cell for queue in self._queues.values() for attempt in queue}
-        needed = {build for cell in cells for build in work.builds_of(cell)}
+        needed = {build for queue in self._queues.values() for attempt in queue for build in work.builds_of(attempt)}
         self._builds = deque(build for build in work.builds.values() if build in needed and self._is_due(build))
         for one in last:
             self._end_the_doomed(one)
@@ -65,13 +63,13 @@ class Schedule:
 
     def skip_the_rest(self, summary: Summary) -> None:
         self._builds.clear()
-        self._drop(lambda *_: True, summary)
+        self._drop(lambda _: True, summary)
 
     def _is_due(self, item: Attempt | Build) -> bool:
         return not self.results.is_over(item) and item.id not in self._open_items
 
     def has_builds(self, attempt: Attempt) -> bool:
-        return all(map(self.results.is_over, self._work.builds_of(attempt.cell)))
+        return all(map(self.results.is_over, self._work.builds_of(attempt)))
 
     def _is_ready(self, attempt: Attempt) -> bool:
         # Running one look ahead keeps the pods busy, and bounds what an early stop wastes.
@@ -80,17 +78,9 @@ class Schedule:
         return in_reach and self.has_builds(attempt)
 
     def _queue_what_can_run(self) -> None:
-        """Only what a whole cell lacks is looked for here. An attempt's own steps are worked out when it starts."""
-        errors: dict[Cell, Summary] = {}
-        for eval_ in self._work.plan.evals:
-            for cell in eval_.cells:
-                try:
-                    self._work.check(eval_, cell)
-                except InfraError as error:
-                    errors[cell] = faults.summary_of(error)
         for attempt in filter(self._is_due, self._work.attempts):
-            if summary := errors.get(attempt.cell):
-                self.results.end(attempt, summary)
+            if error := self._work.fault_of(attempt):
+                self.results.end(attempt, faults.summary_of(error))
             else:
                 self._queues[attempt.eval].append(attempt)
 
@@ -103,14 +93,14 @@ class Schedule:
         same: Summary = {"outcome": "infra-error", "message": summary["message"], "fault": summary["fault"]}
         also_ends = faults.rule(summary["fault"]["reason"]).also_ends
         if isinstance(item, Build):
-            for attempt in self._drop(lambda _, cell: item in self._work.builds_of(cell), same):
+            for attempt in self._drop(lambda other: item in self._work.builds_of(other), same):
                 self.results.credit_setup(self.results.ended[attempt.id], item)
         elif also_ends == "environment":
-            self._drop(lambda _, cell: cell.environment is item.cell.environment, same)
+            self._drop(lambda other: other.environment is item.environment, same)
         elif also_ends == "model" and summary["fault"].get("ofJudge"):
-            self._drop(lambda eval_, _: eval_.judge == item.eval.judge, same)
+            self._drop(lambda other: other.part.judge == item.part.judge, same)
         elif also_ends == "model":
-            self._drop(lambda _, cell: cell.harness is item.cell.harness, same)
+            self._drop(lambda other: other.cell.harness is item.cell.harness, same)
 
     def _look(self, eval_: Eval) -> None:
         """Stops a compare with `stopEarly` once a planned look decides its effect."""
@@ -122,14 +112,14 @@ class Schedule:
             while len(looks) > 1 and looks[0] <= rounds:
                 looks.popleft()
         if eval_ in self.decided:
-            self._drop(lambda other, _: other is eval_, DECIDED)
+            self._drop(lambda other: other.eval is eval_, DECIDED)
 
-    def _drop(self, applies: Callable[[Eval, Cell], bool], summary: Summary) -> list[Attempt]:
+    def _drop(self, applies: Callable[[Attempt], bool], summary: Summary) -> list[Attempt]:
         dropped = []
         for eval_, queue in self._queues.items():
-            if queue and (cells := {cell for cell in eval_.cells if applies(eval_, cell)}):
-                dropped += [attempt for attempt in queue if attempt.cell in cells]
-                self._queues[eval_] = deque(attempt for attempt in queue if attempt.cell not in cells)
+            if ended := list(filter(applies, queue)):
+                dropped += ended
+                self._queues[eval_] = deque(attempt for attempt in queue if not applies(attempt))
         for attempt in dropped:
             self.results.end(attempt, summary)
         for eval_ in {attempt.eval for attempt in dropped if attempt.eval.stop_early}:

@@ -122,14 +122,14 @@ class Tries:
         self._note_throttling(one, progress["throttled"])
         steps_began = isinstance(item, Attempt) and one.phase not in ("starting", "setup")
         if isinstance(item, Attempt) and steps_began:
-            self.results.note_judge_answered(item.eval)
+            self.results.note_judge_answered(item.part)
         self.send(one.key, try_state.Reported(steps_began, one.spend.update(progress["calls"])))
 
     def post(self, one: OpenTry, summary: Summary, calls: list[ModelCall]) -> None:
         one.spend.update(calls)
         self._note_throttling(one, summary.get("throttled", 0))
         if isinstance(one.job.item, Attempt) and "agent" in summary.get("seconds", {}):
-            self.results.note_judge_answered(one.job.item.eval)
+            self.results.note_judge_answered(one.job.item.part)
         self.send(one.key, try_state.Posted(summary))
 
     def send(self, key: str, event: Event) -> None:

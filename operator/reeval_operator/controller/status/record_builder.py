@@ -19,9 +19,10 @@ from reeval_operator.contracts.record import (
 )
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.runs.results import Results
-from reeval_operator.plan import digests, sources
+from reeval_operator.plan import differences, digests, sources
 from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.inherit import Environment
+from reeval_operator.plan.skills.contents import listed
 from reeval_operator.verdict import outcomes, usage
 
 
@@ -32,7 +33,7 @@ def timestamp(now: float) -> str:
 def blank(run: Object) -> Record:
     """The record of an EvalRun that has no plan yet."""
     metadata = run["metadata"]
-    return {
+    record: Record = {
         "version": VERSION,
         "id": record_id(metadata),
         "name": metadata["name"],
@@ -49,6 +50,9 @@ def blank(run: Object) -> Record:
         "attempts": [],
         "running": [],
     }
+    if origin := run.get("spec", {}).get("origin"):
+        record["origin"] = origin
+    return record
 
 
 class RecordBuilder:
@@ -57,6 +61,10 @@ class RecordBuilder:
     def __init__(self, results: Results) -> None:
         self._results, self._work = results, results.work
         self._verdicts: dict[Eval, tuple[object, EvalVerdict]] = {}
+        self._by_arm: dict[str, list[Environment]] = {}
+        for environment in self._work.plan.environments:
+            self._by_arm.setdefault(environment.name, []).append(environment)
+        self._differences = differences.of_run(self._work)
 
     def verdicts(self, stop: RunOutcome | None) -> list[EvalVerdict]:
         """The slow part. It may run in a thread, while attempts go on ending."""
@@ -83,11 +91,12 @@ class RecordBuilder:
                 "skipped": tally["skipped"],
             },
             "metrics": self._metrics(usage.add([self._results.used, *in_flight])),
-            "environments": [self._environment(environment) for environment in plan.environments],
+            "environments": [self._environment(name, used) for name, used in self._by_arm.items()],
             "models": {harness.name: harness.model for harness in plan.spec.harnesses if harness.model},
             "warnings": self._work.frozen.warnings,
             "attempts": list(self._results.ended.values()),
             "running": running,
+            "differences": self._differences,
         }
 
     def final(self, record: Record, stop: RunOutcome | None) -> Record:
@@ -98,7 +107,7 @@ class RecordBuilder:
             "outcome": outcomes.of_run([*found, stop] if stop == "cancelled" else found),
             "evals": evals,
             "sources": sources.commits(self._work.plan, self._work.frozen.pins),
-            "fingerprints": [self._fingerprint(one, cell) for one in self._work.plan.evals for cell in one.cells],
+            "fingerprints": [found for one in self._work.plan.evals for found in self._fingerprints(one)],
             "attempts": sorted(record["attempts"], key=lambda attempt: self._place(attempt["id"])),
         }
 
@@ -123,26 +132,35 @@ class RecordBuilder:
             metrics["estimated"] = True
         return metrics
 
-    def _environment(self, environment: Environment) -> EnvironmentRecord:
-        work, spec = self._work, environment.spec
-        prepared = work.prepared.get(environment.name)
-        image = (spec.sandbox and spec.sandbox.image) or work.frozen.image
-        record: EnvironmentRecord = {"name": environment.name, "image": image}
-        if prepared:
-            record["digest"] = prepared.digest
-        else:
-            record["error"] = str(work.failed[environment.name])
-        if source := spec.workspace:
+    def _environment(self, name: str, used: list[Environment]) -> EnvironmentRecord:
+        """Of an arm. Where its cases differ, the record sums them up."""
+        work = self._work
+        images = dict.fromkeys((one.spec.sandbox and one.spec.sandbox.image) or work.frozen.image for one in used)
+        record: EnvironmentRecord = {
+            "name": name,
+            "image": listed(list(images), 3) if len(images) > 1 else next(iter(images)),
+        }
+        ready = [work.prepared[one] for one in used if one in work.prepared]
+        if ready:
+            parts = {one.digest for one in ready}
+            record["digest"] = parts.pop() if len(parts) == 1 else f"sha256:{digests.digest(sorted(parts))}"
+        if failed := [one for one in used if one in work.failed]:
+            some = f'in case "{failed[0].case}": ' if len(used) > 1 else ""
+            record["error"] = f"{some}{work.failed[failed[0]]}"
+        is_shared = len({one.workspace.get("commit") for one in ready}) <= 1
+        if (source := used[0].spec.workspace) and is_shared and all(one.spec.workspace is source for one in used):
             workspace: Workspace = {"source": source.repo, "init": source.init}
             if source.ref:
                 workspace["ref"] = source.ref
             if source.directory:
                 workspace["path"] = source.directory
-            if prepared:
-                workspace["commit"], workspace["tree"] = prepared.workspace["commit"], prepared.workspace["tree"]
+            if ready:
+                workspace["commit"] = ready[0].workspace["commit"]
+            if len({one.workspace["tree"] for one in ready}) == 1:
+                workspace["tree"] = ready[0].workspace["tree"]
             record["workspace"] = workspace
-        if note := self._snapshot_note(environment):
-            record["snapshot"] = note
+        if notes := list(dict.fromkeys(filter(None, map(self._snapshot_note, used)))):
+            record["snapshot"] = notes[0] if len(notes) == 1 else "; ".join(f"in some cases {one}" for one in notes[:3])
         return record
 
     def _snapshot_note(self, environment: Environment) -> str | None:
@@ -151,29 +169,39 @@ class RecordBuilder:
             return "setup ran once, and every attempt restored its files"
         built = self._results.built.get(build.id) if build else None
         declined = built["message"] if built and built["outcome"] == "pass" else None
-        reason = declined or self._work.no_snapshot.get(environment.name)
+        reason = declined or self._work.no_snapshot.get(environment)
         return reason and f"each attempt runs its own setup: {reason}"
 
-    def _fingerprint(self, eval_: Eval, cell: Cell) -> Fingerprint:
-        parts = {"checks": self._digest_of_checks(eval_)}
+    def _fingerprints(self, eval_: Eval) -> list[Fingerprint]:
+        checks = self._digest_of_checks(eval_)
+        return [self._fingerprint(eval_, cell, checks) for cell in eval_.cells]
+
+    def _fingerprint(self, eval_: Eval, cell: Cell, checks: str) -> Fingerprint:
+        parts = {"checks": checks}
         if harness := cell.harness:
             ran = {one.get("harnessVersion") for one in self._results.by_eval[eval_] if one["cell"] == cell.key}
             settings = (harness.kind, harness.model, harness.effort, harness.base_url, harness.run)
             parts["harness"] = digests.short(settings, sorted(filter(None, ran)))
-        if prepared := self._work.prepared.get(cell.environment.name):
-            parts |= {"tree": prepared.workspace.get("tree", ""), "environment": prepared.digest_without_tree}
-            parts["image"] = prepared.image
-            if image_id := self._results.image_ids.get(prepared.image):
-                parts["imageID"] = image_id.rpartition("@")[2]
+        if ready := [self._work.prepared[one] for one in eval_.environments_of(cell) if one in self._work.prepared]:
+            parts["tree"] = _one_of([one.workspace.get("tree", "") for one in ready])
+            parts["environment"] = _one_of([one.digest_without_tree for one in ready])
+            parts["image"] = _one_of([one.image for one in ready])
+            if all(ids := [self._results.image_ids.get(one.image, "").rpartition("@")[2] for one in ready]):
+                parts["imageID"] = _one_of(ids)
         return {"eval": eval_.name, "cell": cell.key, "parts": parts}
 
     def _digest_of_checks(self, eval_: Eval) -> str:
         """Of its steps, files and judge, with what their sources held."""
         spec, pins = eval_.spec, self._work.frozen.pins
-        wants = [
-            sources.want(form, source) for form, source in sources.of_eval(spec, solution=False) if not source.case
-        ]
+        needed = (one for part in eval_.parts for one in sources.of_eval(part.spec, solution=False))
+        wants = [sources.want(form, source) for form, source in needed if not source.case]
         wants += [sources.want("cases", spec.cases_from)] if spec.cases_from else []
         held = [pins.get(want.key, {}).get(field) for want in wants for field in ("blob", "text")]
-        written = [part.to_json() for part in (*spec.steps, *spec.files, *spec.cases)]
+        cases = [case for case in eval_.all_cases if case.model_fields_set - {"name", "vars"} or case.vars]
+        written = [part.to_json() for part in (*spec.steps, *spec.files, *(cases if spec.cases_from else spec.cases))]
         return digests.short(written, held, eval_.timeout, eval_.judge and eval_.judge.model)
+
+
+def _one_of(values: list[str]) -> str:
+    """The value that all cases share, or else a hash of theirs."""
+    return values[0] if len(set(values)) == 1 else digests.short(values)

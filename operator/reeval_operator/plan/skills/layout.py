@@ -24,6 +24,7 @@ _FOLDER = re.compile(r"\w[\w.-]*")
 _LONGEST_FOLDER = 255  # bytes
 _CLIMBS = re.compile(r"(?<![\w./-])(?:\./)?((?:\.\./)+[\w.@/-]*\w)")
 _PLUGIN_SETTINGS = (".mcp.json", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "gemini-extension.json")
+GUIDES = "~/guides"  # no harness looks for skills there
 
 
 class Arranged(NamedTuple):
@@ -223,3 +224,15 @@ def _references(entries: list[Entry]) -> Iterator[str]:
 
 def _bad(message: str) -> InfraError:
     return InfraError("SourceFailed", message)
+
+
+def as_rules(arranged: Arranged) -> tuple[str, list[Entry]]:
+    """The bodies of arranged skills as one text, and their other files, which go in GUIDES."""
+    folders = {f"{folder}/{manifest.NAME}": folder for folder in arranged.pin["names"]}
+    others = [entry for entry in arranged.entries if entry.path not in folders]
+    with_files, texts = {entry.path.partition("/")[0] for entry in others}, []
+    for entry in arranged.entries:
+        if folder := folders.get(entry.path):
+            texts.append(manifest.body(manifest.as_text(entry.read())))
+            texts += [f"Files that the text above names are in {GUIDES}/{folder}/."] if folder in with_files else []
+    return "\n\n".join(texts), others

@@ -30,6 +30,10 @@ def as_text(data: bytes) -> str:
     return data.decode("utf-8-sig").replace("\r\n", "\n")
 
 
+def body(text: str) -> str:
+    return text[found.end() if (found := _FRONTMATTER.match(text)) else 0 :].strip("\n")
+
+
 def inline(name: str, text: str) -> str:
     """Inline text without frontmatter gets its name, and its first line as the description."""
     if _FRONTMATTER.match(text):
