@@ -124,10 +124,12 @@ def test_10000_attempts_are_planned_quickly_and_a_budget_refuses_them(tmp_path):
     assert ran.code == 2 and "over budget.attempts (500)" in ran.err
 
 
-def test_a_run_past_the_limit_of_its_size_is_refused(reeval, tmp_path, monkeypatch):
+def test_a_run_past_the_limit_of_its_size_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("reeval_cli.manifests.draft.LARGEST_UPLOADED", 1 << 20)
     huge = {"name": "huge", "steps": [{"send": "x" * 1_100_000}, {"run": "true"}]}
     assert "move prompts into `sendFrom`" in reeval("run", "--dry-run", write(tmp_path, evalrun(evals=[huge]))).err
+    many = [resource("Eval", f"e{n}", {"steps": HELLO["steps"]}) for n in range(201)]
+    assert "evals: it must have at most 200" in reeval("run", "--dry-run", write(tmp_path, evalrun(), *many)).err
 
 
 def test_init_writes_a_starter_with_its_schema_and_overwrites_nothing(tmp_path, monkeypatch):
