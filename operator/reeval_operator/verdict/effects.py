@@ -1,89 +1,132 @@
 """Lays an eval's attempts out by arm, case and run, and tests each variant against its baseline."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from reeval_operator.contracts.record import AttemptRecord, Word
+from reeval_operator.contracts.record import AttemptRecord, Changes, Word
 from reeval_operator.plan.cells import Cell, Eval
-from reeval_operator.verdict import effect, fairness
+from reeval_operator.verdict import costs, effect, fairness
+from reeval_operator.verdict.costs import COSTS, Cost
+from reeval_operator.verdict.design import Design, Look, case_order
 from reeval_operator.verdict.effect import Effect, Grid
-from reeval_operator.verdict.effect.tally import FAILED, PASSED, UNCOUNTED
+from reeval_operator.verdict.effect.tally import Floats, Pair
 
-MARKS = {True: PASSED, False: FAILED, None: UNCOUNTED}
 SHARED_TOOL_NAMES = ("command", "edit", "read", "mcp", "skill", "other")  # these mean the same on every harness
 
 
-def complete_rounds(eval_: Eval, attempts: Sequence[AttemptRecord]) -> int:
-    """Quick attempts end first, so only whole rounds, in plan order, are a fair sample."""
-    ended = Counter(attempt["run"] for attempt in attempts if attempt["outcome"] != "skipped")
-    whole = len(eval_.cells) * len(eval_.cases)
-    return next((run for run in range(eval_.runs) if ended[run + 1] < whole), eval_.runs)
+def finding(variant: str) -> str:
+    """The name of the comparison of a variant with the arm that has its skills' text in its rules."""
+    return f"finding {variant}"
 
 
 class Effects:
     """The comparisons of one eval. Cells are named by their keys, and a comparison by its variant's."""
 
-    def __init__(self, eval_: Eval, by_cell: dict[str, list[AttemptRecord]], rounds: int) -> None:
+    def __init__(self, eval_: Eval, attempts: Sequence[AttemptRecord]) -> None:
+        """`attempts` are those that have ended."""
         self.baselines = {cell.key: cell.against for cell in eval_.cells if cell.against}
-        self._by_cell, self._rounds = by_cell, rounds
-        self._ceiling = eval_.runs if eval_.stop_early else None
-        self._cases, self._runs = [case.name for case in eval_.cases], eval_.runs
-        rows = {case: row for row, case in enumerate(self._cases)}
-        self._places = {
-            cell: np.array([rows[one["case"]] * eval_.runs + one["run"] - 1 for one in attempts], dtype=int)
-            for cell, attempts in by_cell.items()
+        self.by_cell = counted_by_cell(eval_, attempts)
+        self._sides = {variant: (baseline, variant) for variant, baseline in self.baselines.items()}
+        self._sides |= {finding(of): (cell.key, of) for cell in eval_.cells if (of := cell.discovery_of)}
+        self._cases, self._runs = [eval_.cases[place].name for place in case_order(eval_)], eval_.runs
+        self._rows = {case: row for row, case in enumerate(self._cases)}
+        self._places = {cell: self._places_of(counted) for cell, counted in self.by_cell.items()}
+        self.design = Design.of(eval_)
+        self.done = self.design.usable(self._leading_pairs(attempts, len(eval_.cells)))
+        if self.done and not self.design.stops:  # its one test is made on the rounds that it completed
+            self.design = replace(self.design, runs=self.done // self.design.cases)
+        self._late = {
+            cell: self._laid_out(cell, [one.get("refills", 0) * len(self._cases) for one in counted], 0).astype(int)
+            for cell, counted in self.by_cell.items()
+            if eval_.earlier_runs
         }
         # By cell or comparison, and then by case: the names of checks.
-        self.cannot_pass: dict[str, dict[str, set[str]]] = {cell: defaultdict(set) for cell in by_cell}
-        self.left_out: dict[str, dict[str, set[str]]] = {variant: {} for variant in self.baselines}
+        self.cannot_pass: dict[str, dict[str, set[str]]] = {cell: defaultdict(set) for cell in self.by_cell}
+        self.left_out: dict[str, dict[str, set[str]]] = {name: {} for name in self._sides}
         self.lost_a_program: set[str] = set()  # the variants that lack one which a check runs in their baseline
         self._find_unfair_checks(eval_)
-        self._pairs = [
-            (self._outcomes(baseline, variant), self._outcomes(variant, variant))
-            for variant, baseline in self.baselines.items()
+        self._quality_of = fairness.score if eval_.measure == "score" else fairness.passed
+        self._cost = next((cost for cost in COSTS if cost == eval_.measure), None)
+        self._qualities = [
+            (self._quality(one, name), self._quality(other, name)) for name, (one, other) in self._sides.items()
         ]
+        self._measured = self._costs(self._cost) if self._cost else self._qualities
 
-    def of_attempts(self) -> dict[str, Effect]:
-        if self._ceiling:
-            found = effect.compare_sequentially(self._pairs, self._ceiling, self._rounds)
-        else:
-            found = effect.compare(self._pairs)
-        return dict(zip(self.baselines, found, strict=True))
+    @cached_property
+    def found(self) -> dict[str, Effect]:
+        """The effects on the eval's measure."""
+        return dict(zip(self._sides, effect.compare(self._measured, self.design, self.done, self._veto), strict=True))
+
+    def on_quality(self) -> dict[str, Effect]:
+        """The effects on passes or scores, which with a cost as the measure decide nothing."""
+        if not self._cost:
+            return self.found
+        found = effect.compare(self._qualities, self.design, self.done, of_passes=True)
+        return {name: replace(one, more_runs=None) for name, one in zip(self._sides, found, strict=True)}
+
+    def changes(self) -> dict[str, Changes]:
+        """A cost that is not the measure is tested once, on the pairs that the eval completed."""
+        changes: dict[str, Changes] = {variant: {} for variant in self.baselines}
+        rounds = -(-self.done // self.design.cases)
+        for cost in COSTS if rounds else ():
+            found = list(self.found.values())
+            if cost != self._cost:
+                pairs = [(one.leading(self.done), other.leading(self.done)) for one, other in self._costs(cost)]
+                found = effect.compare(pairs[: len(changes)], Design(self.design.cases, rounds, measure=cost))
+            for variant, one in zip(changes, found, strict=False):
+                if change := one.to_change():
+                    changes[variant][cost] = change
+        return changes
 
     def are_decided(self) -> bool:
-        return effect.UNDECIDED not in self._words(self._pairs).values()
+        """Nothing waits to see whether an agent finds a skill, as that comparison has no effect where it does."""
+        words = effect.words(self._measured, self.design, self.done, self._veto)
+        return effect.UNDECIDED not in words[: len(self.baselines)]
 
-    def of_check(self, marks: dict[str, NDArray[np.int8]]) -> dict[str, Word]:
-        """`marks` has, by cell, how this check ended in each attempt."""
-        grids = {cell: self._grid(cell, each) for cell, each in marks.items()}
-        return self._words([(grids[baseline], grids[variant]) for variant, baseline in self.baselines.items()])
+    def of_check(self, passes: dict[str, Floats]) -> dict[str, Word]:
+        """`passes` has, by cell, 1, 0 or NaN for this check in each attempt."""
+        grids = {cell: self._grid(cell, each) for cell, each in passes.items()}
+        pairs = [(grids[baseline], grids[variant]) for baseline, variant in self._sides.values()]
+        return dict(zip(self._sides, effect.words(pairs, self.design, self.done, of_passes=True), strict=True))
 
     def could_show_a_loss(self) -> dict[str, bool]:
         """Whether the test would decide, at these counts, if every baseline attempt passed and no variant's did."""
+        worst = [
+            (baseline._replace(values=baseline.values * 0 + 1), variant._replace(values=variant.values * 0))
+            for baseline, variant in self._qualities
+        ]
+        words = effect.words(worst, self.design, self.done, of_passes=self.design.measure != "score")
+        return {name: word != effect.UNDECIDED for name, word in zip(self._sides, words, strict=True)}
 
-        def as_if(grid: Grid, mark: int) -> Grid:
-            return Grid(grid.cases, np.where(grid.marks == UNCOUNTED, grid.marks, np.int8(mark)))
-
-        worst = [(as_if(baseline, PASSED), as_if(variant, FAILED)) for baseline, variant in self._pairs]
-        return {variant: word != effect.UNDECIDED for variant, word in self._words(worst).items()}
-
-    def passed_any(self, cell: str) -> bool:
-        """Whether an attempt passed every check that this arm could pass."""
+    def earned_any(self, cell: str) -> bool:
+        """Whether an attempt passed, or with `measure: score` scored, on the checks that this arm could pass."""
         excused = self.cannot_pass[cell]
-        return any(fairness.passed(attempt, excused.get(attempt["case"], ())) for attempt in self._by_cell[cell])
+        return any(self._quality_of(attempt, excused.get(attempt["case"], ())) for attempt in self.by_cell[cell])
 
-    def _words(self, pairs: list[tuple[Grid, Grid]]) -> dict[str, Word]:
-        return dict(zip(self.baselines, effect.words(pairs, self._ceiling, self._rounds), strict=True))
+    def _veto(self, index: int, look: Look) -> tuple[Word, str] | None:
+        if not self._cost:
+            return None
+        return costs.doubt(self._measured[index], self._qualities[index], look, self.design)
+
+    def _leading_pairs(self, attempts: Sequence[AttemptRecord], arms: int) -> int:
+        """Quick attempts end first, so only the pairs before the first that any arm lacks are a fair sample."""
+        ended = np.bincount(
+            self._places_of([one for one in attempts if one["outcome"] != "skipped"]),
+            minlength=len(self._cases) * self._runs + 1,
+        )
+        return int((ended < arms).argmax())
 
     def _find_unfair_checks(self, eval_: Eval) -> None:
-        sides = {cell: fairness.sides(attempts) for cell, attempts in self._by_cell.items()}
+        sides = {cell: fairness.sides(attempts) for cell, attempts in self.by_cell.items()}
         cells = {cell.key: cell for cell in eval_.cells}
         for variant, baseline in self.baselines.items():
             for cell, other in ((baseline, variant), (variant, baseline)):
-                foreign = _foreign_tools(eval_, cells[cell], cells[other], self._by_cell[cell])
+                foreign = _foreign_tools(eval_, cells[cell], cells[other], self.by_cell[cell])
                 for case in sides[cell].keys() & sides[other].keys():
                     lacking = sides[cell][case].cannot_pass(sides[other][case])
                     if cell == variant and lacking - sides[cell][case].not_given:
@@ -91,16 +134,38 @@ class Effects:
                     if names := lacking | foreign.get(case, set()):
                         self.cannot_pass[cell][case] |= names
                         self.left_out[variant][case] = names | self.left_out[variant].get(case, set())
+        for name in self._sides.keys() - self.baselines.keys():
+            text, own = (self.left_out[cell] for cell in self._sides[name])
+            self.left_out[name] = {case: text.get(case, set()) | own.get(case, set()) for case in text | own}
 
-    def _outcomes(self, cell: str, comparison: str) -> Grid:
-        left_out = self.left_out[comparison]
-        marks = [MARKS[fairness.passed(one, left_out.get(one["case"], ()))] for one in self._by_cell[cell]]
-        return self._grid(cell, np.array(marks, np.int8))
+    def _quality(self, cell: str, comparison: str) -> Grid:
+        left_out, quality_of = self.left_out[comparison], self._quality_of
+        return self._grid(cell, [quality_of(one, left_out.get(one["case"], ())) for one in self.by_cell[cell]])
 
-    def _grid(self, cell: str, marks: NDArray[np.int8]) -> Grid:
-        grid = np.full(len(self._cases) * self._runs, UNCOUNTED, np.int8)
-        grid[self._places[cell]] = marks
-        return Grid(self._cases, grid.reshape(-1, self._runs)[:, : self._rounds])
+    def _costs(self, cost: Cost) -> list[Pair]:
+        grids = {cell: self._grid(cell, costs.values(attempts, cost)) for cell, attempts in self.by_cell.items()}
+        return [(grids[baseline], grids[variant]) for baseline, variant in self._sides.values()]
+
+    def _grid(self, cell: str, values: ArrayLike | list[float | None]) -> Grid:
+        return Grid(self._cases, self._laid_out(cell, values, np.nan), self._late.get(cell))
+
+    def _laid_out(self, cell: str, values: ArrayLike | list[float | None], absent: float) -> Floats:
+        grid = np.full(len(self._cases) * self._runs, absent, float)
+        grid[self._places[cell]] = np.asarray(values, float)
+        return grid.reshape(self._runs, -1).T
+
+    def _places_of(self, attempts: Sequence[AttemptRecord]) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+        """Each attempt's pair, by its place in plan order."""
+        rows, cases = self._rows, len(self._cases)
+        return np.fromiter(((one["run"] - 1) * cases + rows[one["case"]] for one in attempts), np.int64)
+
+
+def counted_by_cell(eval_: Eval, attempts: Sequence[AttemptRecord]) -> dict[str, list[AttemptRecord]]:
+    by_cell: dict[str, list[AttemptRecord]] = {cell.key: [] for cell in eval_.cells}
+    for attempt in attempts:
+        if attempt["outcome"] in ("pass", "fail"):
+            by_cell[attempt["cell"]].append(attempt)
+    return by_cell
 
 
 def _foreign_tools(eval_: Eval, cell: Cell, other: Cell, attempts: list[AttemptRecord]) -> dict[str, set[str]]:
@@ -108,10 +173,17 @@ def _foreign_tools(eval_: Eval, cell: Cell, other: Cell, attempts: list[AttemptR
     names: dict[str, set[str]] = defaultdict(set)
     if not cell.harness or not other.harness or cell.harness.kind == other.harness.kind:
         return names
-    for place, step in enumerate(step for step in eval_.spec.steps if step.is_check):
-        if step.called_tool and step.called_tool.name not in SHARED_TOOL_NAMES:
-            taken = [(one["case"], check) for one in attempts for check in one.get("checks", [])[place : place + 1]]
-            if all(check["status"] == ("pass" if step.negated else "fail") for _, check in taken):
-                for case, check in taken:
-                    names[case].add(check["name"])
+    steps = {case.name: [step for step in eval_.steps_of(case) if step.is_check] for case in eval_.cases}
+    uncalled: dict[str, list[tuple[str, str]]] = defaultdict(list)  # by tool: cases, and their checks
+    called = set()
+    for attempt in attempts:
+        for step, check in zip(steps[attempt["case"]], attempt.get("checks", ()), strict=False):
+            if step.called_tool and step.called_tool.name not in SHARED_TOOL_NAMES:
+                if check["status"] != ("pass" if step.negated else "fail"):
+                    called.add(step.called_tool.name)
+                elif not step.report_only:
+                    uncalled[step.called_tool.name].append((attempt["case"], check["name"]))
+    for tool in uncalled.keys() - called:
+        for case, name in uncalled[tool]:
+            names[case].add(name)
     return names

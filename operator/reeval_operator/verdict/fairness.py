@@ -7,6 +7,8 @@ from itertools import chain
 from reeval_operator.contracts.attempt import Check
 from reeval_operator.contracts.record import AttemptRecord
 
+ROUNDING = 1e-7  # sums of weights may differ by this much
+
 
 class Side:
     """One arm's attempts on one case."""
@@ -14,6 +16,7 @@ class Side:
     def __init__(self, attempts: Sequence[AttemptRecord]) -> None:
         self.attempts = attempts
         marked = [check for check in self._checks() if "unavailable" in check or "lackedProgram" in check]
+        marked = [check for check in marked if not check.get("reportOnly")]
         self.not_given = {check["name"] for check in marked if check.get("unavailable")}
         if self.not_given and len(attempts) > 1:
             self.not_given -= {check["name"] for check in self._checks() if not check.get("unavailable")}
@@ -49,6 +52,34 @@ def passed(attempt: AttemptRecord, apart_from: Collection[str] = ()) -> bool | N
     checks = attempt.get("checks")
     if not apart_from or not checks or attempt.get("cutShort"):
         return attempt["outcome"] == "pass"
-    if all(check["name"] in apart_from for check in checks):
+    counted = [check for check in checks if not check.get("reportOnly")]
+    others = [check for check in counted if check["name"] not in apart_from]
+    if not others:
         return None
-    return attempt["outcome"] == "pass" or all(one["status"] == "pass" or one["name"] in apart_from for one in checks)
+    all_ran = _weight(counted) >= attempt.get("weight", 0) - ROUNDING
+    return attempt["outcome"] == "pass" or (all_ran and all(check["status"] == "pass" for check in others))
+
+
+def score(attempt: AttemptRecord, apart_from: Collection[str] = ()) -> float | None:
+    """An attempt's score, had it not had these checks. None if it does not count, or has no other check."""
+    if attempt["outcome"] not in ("pass", "fail"):
+        return None
+    if "score" in attempt and not apart_from:
+        return attempt["score"]
+    counted = [check for check in attempt.get("checks", ()) if not check.get("reportOnly")]
+    if not counted:
+        return float(attempt["outcome"] == "pass")
+    others = [check for check in counted if check["name"] not in apart_from]
+    # The total has the weight of checks that never ran.
+    total = attempt.get("weight", _weight(counted))
+    earned = attempt["score"] * total if "score" in attempt else _earned(counted)
+    total, earned = total - _weight(counted) + _weight(others), earned - _earned(counted) + _earned(others)
+    return min(1.0, max(0.0, round(earned / total, 12))) if total > ROUNDING else None
+
+
+def _weight(checks: Iterable[Check]) -> float:
+    return sum(check.get("weight", 1) for check in checks)
+
+
+def _earned(checks: Iterable[Check]) -> float:
+    return sum(check.get("weight", 1) * check.get("score", check["status"] == "pass") for check in checks)

@@ -25,9 +25,9 @@ def of_eval(eval_: Eval, attempts: Sequence[AttemptRecord], stop: RunOutcome | N
     if not ended:
         return verdict
     skipped = any(attempt["outcome"] == "skipped" for attempt in attempts)
-    stopped_early = bool(skipped and eval_.stop_early and effects and effects.are_decided())
-    if stopped_early:
-        verdict["note"] = f"stopped early, after {arms.complete_rounds(eval_, attempts)} of {eval_.runs} runs"
+    stopped_early = bool(skipped and effects and effects.design.stops and effects.are_decided())
+    if effects:
+        _describe_compare(verdict, eval_, effects, stopped_early=stopped_early)
     if verifying:
         if note := "; ".join(verify.notes(eval_, attempts)):
             verdict["note"] = note
@@ -45,6 +45,28 @@ def of_eval(eval_: Eval, attempts: Sequence[AttemptRecord], stop: RunOutcome | N
     return verdict
 
 
+def _describe_compare(verdict: EvalVerdict, eval_: Eval, effects: Effects, *, stopped_early: bool) -> None:
+    design, found = effects.design, effects.found.values()
+    if eval_.measure != "pass":
+        verdict["measure"] = eval_.measure
+    if eval_.margin:
+        verdict["margin"] = eval_.margin
+    verdict["testedRuns"] = design.runs if design.first_runs or any(one.lift is not None for one in found) else 0
+    rounds, rest = divmod(effects.done, design.cases)
+    looked = max((look.pairs for look in design.looks if look.pairs <= effects.done), default=0) // design.cases
+    if stopped_early:
+        verdict["note"] = f"stopped early, after {rounds} of {eval_.runs} runs" + f" and {rest} more cases" * bool(rest)
+    elif design.first_runs and looked < rounds and not effects.are_decided():
+        verdict["note"] = f"the effect was last tested at {looked} runs; later ones count from its next look"
+    if more := [one.more_runs for key, one in effects.found.items() if one.more_runs and key in effects.baselines]:
+        runs = design.runs + max(more)
+        each = runs * design.cases
+        added = [(arm, each - arm["counted"]) for arm in verdict["arms"]]
+        verdict["toTell"] = {"runs": runs, "attempts": sum(count for _, count in added)}
+        if all("effort" in arm and "usd" in arm["effort"] for arm, _ in added):
+            verdict["toTell"]["usd"] = round(sum(arm["effort"]["usd"] * count for arm, count in added), 4)
+
+
 def _apply_gate(eval_: Eval, counted: list[Arm], effects: Effects | None, *, stopped_early: bool) -> list[gates.Miss]:
     """Writes into each arm what the gate makes of it, and returns the misses."""
     gate, misses = eval_.gate, []
@@ -52,14 +74,16 @@ def _apply_gate(eval_: Eval, counted: list[Arm], effects: Effects | None, *, sto
     for arm in counted:
         grounds = gates.Grounds(
             uncounted=arm["errored"] if stopped_early else len(eval_.cases) * eval_.runs - arm["counted"],
-            passed_any=bool(arm["passed"] or (effects and effects.passed_any(arm["key"]))),
+            passed_any=bool(arm["passed"] or (effects and effects.earned_any(arm["key"]))),
             could_show_a_loss=could_show_a_loss.get(arm["key"], False),
             lost_a_program=bool(effects and arm["key"] in effects.lost_a_program),
+            measure=eval_.measure,
+            margin=eval_.margin,
         )
         if miss := gates.miss(gate, arm, grounds):
             arm["gateMissed"] = miss.reason
             misses.append(miss)
-        elif gate.not_worse and "lift" in arm:
+        elif gate.not_worse and "lift" in arm and "discoveryOf" not in arm:
             arm["gateNote"] = gates.loss_not_ruled_out(arm["lift"])
     return misses
 
@@ -71,7 +95,7 @@ def _failure(attempt: AttemptRecord, prefix: str = "") -> Failure:
 
 
 def _failures(eval_: Eval, attempts: Sequence[AttemptRecord]) -> list[Failure]:
-    baselines = {cell.key for cell in eval_.cells if cell.role == "baseline"}
+    baselines = {cell.key for cell in eval_.cells if cell.role == "baseline" or cell.discovery_of}
     bad = [attempt for attempt in attempts if attempt["outcome"] in ("fail", "infra-error")]
     distinct: dict[str, AttemptRecord] = {}
     for attempt in sorted(bad, key=lambda one: (one["cell"] in baselines and one["outcome"] == "fail", one["run"])):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from reeval_operator.api.steps import BEHAVIOUR_CHECKS, TURNS, Step
 from reeval_operator.contracts.record import AttemptRecord
 from reeval_operator.plan.cells import SOLUTION, Eval
-from reeval_operator.verdict import arms
+from reeval_operator.verdict import tallies
 
 NAMED_CASES = 3
 
@@ -30,7 +30,7 @@ def _never_failed(eval_: Eval, attempts: Sequence[AttemptRecord]) -> Iterator[st
             passes[column][attempt["case"]] += check["status"] == "pass"
     steps = eval_.spec.steps
     first_turn = next((place for place, step in enumerate(steps) if step.choice in TURNS), 0)
-    for column, (place, name) in enumerate(arms.checks_taken(eval_).items()):
+    for column, (place, name) in enumerate(tallies.checks_taken(eval_).items()):
         cases = [case for case, count in passes[column].items() if count == 2]
         if not cases or place < first_turn or _is_guard(steps[place]):
             continue

@@ -8,8 +8,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from reeval_operator.contracts.record import EvalVerdict
-from reeval_operator.verdict import arms, outcomes
+from reeval_operator.verdict import outcomes
 from reeval_operator.verdict.effect import compare
+from reeval_operator.verdict.effects import Effects
 from tests.support.plans import CLAUDE, KEY, plan
 
 # A letter for each way in which a check can end.
@@ -109,7 +110,7 @@ def test_with_no_other_check_there_is_no_effect_to_gate_on():
 def test_a_check_that_is_left_out_never_stops_an_eval_early():
     eval_ = evaluated(2, runs=20, stop_early=True)
     first_rounds = [ended(eval_, lambda arm, *_, pair=pair: pair[arm])[:8] for pair in (("UP", "PP"), ("FP", "PP"))]
-    assert [arms.is_decided(eval_, attempts) for attempts in first_rounds] == [False, True]
+    assert [Effects(eval_, attempts).are_decided() for attempts in first_rounds] == [False, True]
 
 
 def test_a_check_is_left_out_only_in_the_cases_in_which_it_is_unavailable():

@@ -7,9 +7,9 @@ from reeval_operator.contracts import faults
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.contracts.record import Try
 from reeval_operator.controller.runs.results import Results
+from reeval_operator.controller.runs.stopping import Stopping
 from reeval_operator.plan.cells import Attempt, Eval
 from reeval_operator.plan.work import Build, Work
-from reeval_operator.verdict import arms, effect
 
 DECIDED: Summary = {"outcome": "skipped", "message": "the effect was already decided"}
 
@@ -22,7 +22,7 @@ class Schedule:
         self._work = work
         self._open_items = set(open_items)
         self._queues: dict[Eval, deque[Attempt]] = {eval_: deque() for eval_ in work.plan.evals}
-        self._looks = {eval_: deque(effect.looks(eval_.runs)) for eval_ in work.plan.evals if eval_.stop_early}
+        self._stopping = {eval_: Stopping(eval_) for eval_ in work.plan.evals if Stopping.applies_to(eval_)}
         in_order = sorted(tries, key=lambda one: (one["id"] not in work.builds, one["number"]))
         last = [one for one in in_order if self.results.enter(one)]
         self._queue_what_can_run()
@@ -30,7 +30,8 @@ class Schedule:
         self._builds = deque(build for build in work.builds.values() if build in needed and self._is_due(build))
         for one in last:
             self._end_the_doomed(one)
-        for eval_ in self._looks:
+        for eval_, stopping in self._stopping.items():
+            self._queues[eval_] = deque(sorted(self._queues[eval_], key=stopping.place_of))
             self._look(eval_)
 
     @property
@@ -58,7 +59,7 @@ class Schedule:
             self._builds.appendleft(item)
         else:
             self._queues[item.eval].appendleft(item)
-        if isinstance(item, Attempt) and item.eval.stop_early:
+        if isinstance(item, Attempt) and item.eval in self._stopping:
             self._look(item.eval)
 
     def skip_the_rest(self, summary: Summary) -> None:
@@ -72,10 +73,8 @@ class Schedule:
         return all(map(self.results.is_over, self._work.builds_of(attempt)))
 
     def _is_ready(self, attempt: Attempt) -> bool:
-        # Running one look ahead keeps the pods busy, and bounds what an early stop wastes.
-        looks = self._looks.get(attempt.eval)
-        in_reach = not looks or len(looks) < 2 or attempt.run <= looks[1]
-        return in_reach and self.has_builds(attempt)
+        stopping = self._stopping.get(attempt.eval)
+        return (not stopping or stopping.is_in_reach(attempt)) and self.has_builds(attempt)
 
     def _queue_what_can_run(self) -> None:
         for attempt in filter(self._is_due, self._work.attempts):
@@ -103,15 +102,10 @@ class Schedule:
             self._drop(lambda other: other.cell.harness is item.cell.harness, same)
 
     def _look(self, eval_: Eval) -> None:
-        """Stops a compare with `stopEarly` once a planned look decides its effect."""
-        looks, ended = self._looks[eval_], self.results.by_eval[eval_]
-        if eval_ not in self.decided and len(looks) > 1 and len(ended) >= looks[0] * eval_.size // eval_.runs:
-            rounds = arms.complete_rounds(eval_, ended)
-            if rounds >= looks[0] and arms.is_decided(eval_, ended):
-                self.decided.add(eval_)
-            while len(looks) > 1 and looks[0] <= rounds:
-                looks.popleft()
-        if eval_ in self.decided:
+        """Stops a top-up, or a compare with `stopEarly`, once a look decides its effects."""
+        if eval_ not in self.decided and self._stopping[eval_].decides(self.results.by_eval[eval_]):
+            self.decided.add(eval_)
+        if eval_ in self.decided and self._queues[eval_]:
             self._drop(lambda other: other.eval is eval_, DECIDED)
 
     def _drop(self, applies: Callable[[Attempt], bool], summary: Summary) -> list[Attempt]:
@@ -122,7 +116,7 @@ class Schedule:
                 self._queues[eval_] = deque(attempt for attempt in queue if not applies(attempt))
         for attempt in dropped:
             self.results.end(attempt, summary)
-        for eval_ in {attempt.eval for attempt in dropped if attempt.eval.stop_early}:
+        for eval_ in {attempt.eval for attempt in dropped if attempt.eval in self._stopping}:
             if summary["outcome"] != "skipped":
                 self._look(eval_)
         return dropped

@@ -1,4 +1,4 @@
-"""The exact tests. Each gives a one-sided p-value: the chance, with no effect, of a variant at least this far ahead."""
+"""The exact tests of passes. Each gives a one-sided p-value: with no effect, the chance of so large a lead."""
 
 import math
 from functools import lru_cache
@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from .tally import Table
-
-Floats = NDArray[np.float64]
+from .tally import Floats, Table
 
 TIE = 1 + 1e-9  # tables that are equally extreme may differ by rounding
 NEGLIGIBLE = 1e-100  # far smaller chances are subnormal, and arithmetic on those is slow
@@ -54,6 +52,13 @@ def _sum(one: tuple[int, Floats], other: tuple[int, Floats]) -> tuple[int, Float
     chances = np.convolve(one[1], other[1])
     kept = np.flatnonzero(chances > NEGLIGIBLE)
     return one[0] + other[0] + int(kept[0]), chances[kept[0] : kept[-1] + 1]
+
+
+@lru_cache(maxsize=256)
+def coin_tosses(tosses: int) -> Floats:
+    """The chance of each number of heads."""
+    chances = np.exp(_log_choose(tosses) - tosses * math.log(2))
+    return np.where(chances > NEGLIGIBLE, chances, 0)
 
 
 def _fisher(table: Table) -> float:

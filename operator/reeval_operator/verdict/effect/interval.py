@@ -1,62 +1,77 @@
-"""How large the lift is, how well it is known, and how much more evidence would set it apart from zero."""
+"""How well a lift is known."""
 
 import math
-from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-from scipy.special import betaincinv, ndtri
+from scipy.special import betaincinv, ndtri, stdtrit
 
-from .exact import Floats
-from .tally import Tally
+from reeval_operator.contracts.record import Measure
+
+from .tally import Floats, Tally
 
 CANDIDATE_LIFTS = np.arange(-1000, 1001) / 1000
 CONTINUITY = 0.5  # of an attempt; without it the interval covers too seldom at small counts and extreme lifts
+LIKE_THESE = 10  # the fewest cases that say anything of other tasks
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """The chances that one run of a case on each side passes only on the variant (up) or the baseline (down)."""
+class Estimate(Protocol):
+    def interval(self, level: float, growth: float = 1) -> tuple[float, float]:
+        """At a two-sided level, had there been `growth` times as many attempts with the same results."""
 
-    up: float
-    down: float
-    pairs: float  # how many such pairs of runs the evidence is worth
 
-    @classmethod
-    def of(cls, tally: Tally) -> "Estimate":
-        baseline_passed, baseline_counted, variant_passed, variant_counted = tally.counts
-        baseline, variant = baseline_passed / baseline_counted, variant_passed / variant_counted
-        # Mantel-Haenszel weights are those of the stratified test, so the lift has the sign that the test sees.
-        weights = baseline_counted * variant_counted / (baseline_counted + variant_counted)
-        return cls(
-            up=float(np.average(variant * (1 - baseline), weights=weights)),
-            down=float(np.average(baseline * (1 - variant), weights=weights)),
-            pairs=float(weights.sum() ** 2 / (weights**2 / np.minimum(baseline_counted, variant_counted)).sum()),
-        )
+def estimate(tally: Tally, measure: Measure) -> Estimate:
+    return _OfPasses(tally) if measure == "pass" else _OfMeans(tally, bounded=measure == "score")
 
-    @property
-    def lift(self) -> float:
-        return round(self.up - self.down, 12) + 0.0  # equal arms give exactly 0, and never -0
 
-    def interval(self, level: float) -> tuple[float, float]:
-        """The lifts that a score test at this two-sided level does not reject, rounded outwards."""
-        reach = _z(level) * np.sqrt(self._variance(CANDIDATE_LIFTS) / self.pairs) + CONTINUITY / self.pairs
-        step = CANDIDATE_LIFTS[1] - CANDIDATE_LIFTS[0]
-        kept = CANDIDATE_LIFTS[np.abs(self.lift - CANDIDATE_LIFTS) < reach + step]
+class _OfPasses:
+    """Tango's (1998) score interval. A pair is up if only its variant passes, and down if only its baseline does."""
+
+    def __init__(self, tally: Tally) -> None:
+        baseline, variant = tally.means
+        up, down = tally.average(variant * (1 - baseline)), tally.average(baseline * (1 - variant))
+        self._lift, self._pairs, lifts = tally.lift, tally.pairs, CANDIDATE_LIFTS
+        half_slope = ((2 - self._lift) * lifts - up - down) / 4
+        likeliest_down = np.sqrt(np.maximum(half_slope**2 + down * lifts * (1 - lifts) / 2, 0)) - half_slope
+        # Tango lets a pair's two sides be opposed. Ours run independently, which bounds the variance.
+        self._spreads: Floats = np.sqrt(np.clip(2 * likeliest_down + lifts * (1 - lifts), 0, (1 - lifts**2) / 2))
+
+    def interval(self, level: float, growth: float = 1) -> tuple[float, float]:
+        pairs, step = self._pairs * growth, CANDIDATE_LIFTS[1] - CANDIDATE_LIFTS[0]
+        reach = self._spreads * (-ndtri(level / 2) / math.sqrt(pairs)) + (CONTINUITY / pairs + step)
+        kept = CANDIDATE_LIFTS[np.abs(self._lift - CANDIDATE_LIFTS) < reach]
         return float(kept[0]), float(kept[-1])
 
-    def growth_to_tell(self, level: float) -> float:
-        """By what factor the evidence must grow, at the same nonzero lift, for the interval to leave zero."""
-        spread, lift = _z(level) * math.sqrt(self._variance(np.zeros(1))[0]), abs(self.lift)
-        # Solves lift = spread / sqrt(pairs) + CONTINUITY / pairs.
-        root_pairs = (spread + math.sqrt(spread**2 + 4 * lift * CONTINUITY)) / (2 * lift)
-        return root_pairs**2 / self.pairs
 
-    def _variance(self, lifts: Floats) -> Floats:
-        """Of one pair's difference, were the true lift each of these: Tango's (1998) restricted estimate."""
-        half_slope = ((2 - self.lift) * lifts - self.up - self.down) / 4
-        down = np.sqrt(np.maximum(half_slope**2 + self.down * lifts * (1 - lifts) / 2, 0)) - half_slope
-        # Tango lets a pair's two sides be opposed. Ours run independently, which bounds the variance.
-        return np.clip(2 * down + lifts * (1 - lifts), 0, (1 - lifts**2) / 2)
+class _OfMeans:
+    """Student's interval, from the variance of one pair's difference."""
+
+    def __init__(self, tally: Tally, *, bounded: bool) -> None:
+        within = np.nansum((tally.values - tally.means[:, :, None]) ** 2, axis=2) / tally.counts
+        self._variance = tally.average(within.sum(axis=0) + (tally.means[1] - tally.means[0] - tally.lift) ** 2)
+        self._lift, self._pairs, self._bounded = tally.lift, tally.pairs, bounded
+
+    def interval(self, level: float, growth: float = 1) -> tuple[float, float]:
+        return _student(self._lift, self._variance, self._pairs * growth, level, bounded=self._bounded)
+
+
+def like_these(tally: Tally, level: float) -> tuple[float, float] | None:
+    """The interval of a lift in passes or scores over other tasks, were the cases a random draw from those."""
+    if len(tally) < LIKE_THESE:
+        return None
+    lifts = tally.means[1] - tally.means[0]
+    return _student(float(lifts.mean()), float(lifts.var()), len(tally), level, bounded=True)
+
+
+def _student(mean: float, variance: float, count: float, level: float, *, bounded: bool) -> tuple[float, float]:
+    freedom = max(count - 1, 1)
+    reach = float(-stdtrit(freedom, level / 2)) * math.sqrt(variance / freedom)
+    if not bounded:
+        return mean - reach, mean + reach
+    # Some share of the differences may be extreme and not have been seen yet. It would pull towards its end.
+    unseen = 1 - (level / 2) ** (1 / count)
+    below, above = (math.hypot(reach, unseen * room) for room in (1 + mean, 1 - mean))
+    return max(-1.0, mean - below), min(1.0, mean + above)
 
 
 def rate_interval(passed: int, counted: int) -> tuple[float, float]:
@@ -67,7 +82,3 @@ def rate_interval(passed: int, counted: int) -> tuple[float, float]:
     low = betaincinv(passed, failed + 1, 0.025) if passed else 0
     high = betaincinv(passed + 1, failed, 0.975) if failed else 1
     return float(low), float(high)
-
-
-def _z(level: float) -> float:
-    return float(-ndtri(level / 2))

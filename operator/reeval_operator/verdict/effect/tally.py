@@ -1,24 +1,40 @@
-"""Two arms' outcomes, counted case by case."""
+"""Two arms' results, case by case."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
 # One arm: by case name, indexed by run number. None is an attempt that does not count.
 Outcomes = Mapping[str, Sequence[bool | None]]
-PASSED, FAILED, UNCOUNTED = 1, 0, -1
 
 
 class Grid(NamedTuple):
-    """One arm's outcomes as an array, which large evals need: a row for each case, and a column for each run."""
+    """One arm's results: a row for each case, in the order that rounds take them, and a column for each run."""
 
     cases: Sequence[str]
-    marks: NDArray[np.int8]
+    values: Floats  # NaN for an attempt that does not count
+    late: NDArray[np.int64] | None = None  # for each attempt, a number of pairs that a look must exceed to count it
+
+    def leading(self, pairs: int) -> "Grid":
+        """What a look after this many pairs sees."""
+        rounds, rest = divmod(pairs, len(self.cases))
+        values = self.values[:, : rounds + bool(rest)]
+        if rest:
+            values = values.copy()
+            values[rest:, rounds:] = np.nan
+        if self.late is not None:
+            values = np.where(self.late[:, : values.shape[1]] < pairs, values, np.nan)
+        return Grid(self.cases, values)
+
+    def where(self, kept: NDArray[np.bool_]) -> "Grid":
+        return self._replace(values=np.where(kept, self.values, np.nan))
 
 
-Pair = tuple[Outcomes, Outcomes] | tuple[Grid, Grid]  # a baseline and its variant
+Pair = tuple[Grid, Grid]  # a baseline and its variant
 
 
 class Table(NamedTuple):
@@ -34,14 +50,19 @@ class Table(NamedTuple):
 
 
 class Tally:
-    """The cases that were counted on both sides, over the leading `rounds` runs or all of them."""
+    """The cases that were counted on both sides. In each array, the baseline comes before the variant."""
 
-    def __init__(self, pair: Pair, rounds: int | None = None) -> None:
-        grids = _grids(pair)
-        marks = [grid.marks[:, :rounds] for grid in grids]
-        counts = np.array([found.sum(axis=1) for side in marks for found in (side == PASSED, side != UNCOUNTED)])
-        self._cases, self._rows = grids[0].cases, np.flatnonzero(counts[1] * counts[3])
-        self.counts: NDArray[np.int64] = counts[:, self._rows]  # a row for each field of Table
+    def __init__(self, pair: Pair) -> None:
+        values = np.array([grid.values for grid in pair])
+        counts = (~np.isnan(values)).sum(axis=2)
+        self._cases, self._rows = pair[0].cases, np.flatnonzero(counts[0] * counts[1])
+        whole = len(self._rows) == counts.shape[1]
+        self.values: Floats = values if whole else values[:, self._rows]
+        self.counts: NDArray[np.int64] = counts if whole else counts[:, self._rows]
+        self.sums: Floats = np.where(np.isnan(self.values), 0, self.values).sum(axis=2)
+        self.means: Floats = self.sums / self.counts
+        # Mantel-Haenszel weights are those of the stratified tests, so the lift has the sign that they see.
+        self.weights: Floats = self.counts[0] * self.counts[1] / (self.counts[0] + self.counts[1])
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -49,34 +70,40 @@ class Tally:
     @property
     def counted(self) -> int:
         """The attempts on the side that has fewer."""
-        return int(min(self.counts[1].sum(), self.counts[3].sum()))
+        return int(self.counts.sum(axis=1).min())
+
+    @cached_property
+    def lift(self) -> float:
+        """Equal arms give exactly 0, and never -0."""
+        return round(self.average(self.means[1] - self.means[0]), 12) + 0.0 if self else 0.0
+
+    @cached_property
+    def pairs(self) -> float:
+        """How many pairs of runs the evidence is worth."""
+        return float(self.weights.sum() ** 2 / (self.weights**2 / self.counts.min(axis=0)).sum())
+
+    def average(self, by_case: Floats) -> float:
+        return float((by_case * self.weights).sum() / self.weights.sum())
 
     def tables(self) -> list[tuple[Table, int]]:
-        """Each distinct table, and how many cases have it."""
-        shape = (int(self.counts.max()) + 1,) * 4
-        keys, repeats = np.unique(np.ravel_multi_index(tuple(self.counts), shape), return_counts=True)
+        """Each distinct table of passes, and how many cases have it."""
+        passed, shape = self.sums.astype(np.int64), (int(self.counts.max()) + 1,) * 4
+        fields = passed[0], self.counts[0], passed[1], self.counts[1]
+        keys, repeats = np.unique(np.ravel_multi_index(fields, shape), return_counts=True)
         distinct = np.transpose(np.unravel_index(keys, shape)).tolist()
         return [(Table(*counts), times) for counts, times in zip(distinct, repeats.tolist(), strict=True)]
 
     def flipped(self, direction: int) -> tuple[str, ...]:
-        """The cases whose pass rate moved up (1) or down (-1) by more than a half."""
-        baseline_passed, baseline_counted, variant_passed, variant_counted = self.counts
-        ahead = variant_passed * baseline_counted - baseline_passed * variant_counted
-        rows = self._rows[2 * direction * ahead > baseline_counted * variant_counted]
+        """The cases whose mean moved up (1) or down (-1) by more than a half."""
+        rows = self._rows[direction * (self.means[1] - self.means[0]) > 0.5 + 1e-9]
         return tuple(self._cases[row] for row in rows.tolist())
 
 
-def _grids(pair: Pair) -> tuple[Grid, Grid]:
-    baseline, variant = pair
-    if isinstance(baseline, Grid) and isinstance(variant, Grid):
-        return baseline, variant
-    assert isinstance(baseline, Mapping) and isinstance(variant, Mapping)
+def grids(baseline: Outcomes, variant: Outcomes) -> Pair:
     cases = [case for case in baseline if case in variant]
-    return _grid(baseline, cases), _grid(variant, cases)
-
-
-def _grid(outcomes: Outcomes, cases: list[str]) -> Grid:
-    marks = np.full((len(cases), max((len(outcomes[case]) for case in cases), default=0)), UNCOUNTED, np.int8)
-    for row, case in zip(marks, cases, strict=True):
-        row[: len(outcomes[case])] = [UNCOUNTED if passed is None else passed for passed in outcomes[case]]
-    return Grid(cases, marks)
+    runs = max((len(arm[case]) for arm in (baseline, variant) for case in cases), default=0)
+    values = np.full((2, len(cases), runs), np.nan)
+    for rows, arm in zip(values, (baseline, variant), strict=True):
+        for row, case in zip(rows, cases, strict=True):
+            row[: len(arm[case])] = np.array(arm[case], float)
+    return Grid(cases, values[0]), Grid(cases, values[1])

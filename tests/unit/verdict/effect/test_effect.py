@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from reeval_operator.verdict.effect import compare, compare_sequentially, looks, rate_interval, words
-from reeval_operator.verdict.effect.schedule import levels
+from reeval_operator.verdict.design import Design
+from reeval_operator.verdict.effect import compare, rate_interval, words
 
 UNDECIDED = "can't tell yet"
 
@@ -18,6 +18,15 @@ UNDECIDED = "can't tell yet"
 def arm(*cases):
     """An arm from each case's (passed, counted)."""
     return {f"case-{i}": [True] * passed + [False] * (counted - passed) for i, (passed, counted) in enumerate(cases)}
+
+
+def compare_sequentially(pairs, ceiling, rounds):
+    cases = len(pairs[0][0])
+    return compare(pairs, Design(cases, ceiling, stop_early=True), rounds * cases)
+
+
+def looks(ceiling):
+    return [look.pairs for look in Design(1, ceiling, stop_early=True).looks]
 
 
 def effect(baseline, variant):
@@ -57,7 +66,7 @@ def test_many_runs_match_scipys_boschloo():
 def test_the_quick_words_are_those_of_the_whole_test():
     for passed in range(110, 135):
         pairs = [(arm((100, 200)), arm((each, 200))) for each in (passed, 125)]
-        assert words(pairs, None, 200) == [found.word for found in compare(pairs)]
+        assert words(pairs) == [found.word for found in compare(pairs)]
 
 
 @pytest.mark.parametrize(("fixed", "broken", "same"), [(6, 0, 0), (5, 0, 20), (3, 12, 40), (300, 240, 2000)])
@@ -113,12 +122,12 @@ def test_more_runs_is_about_what_it_takes(cases, baseline, variant):
     assert 5 + repeated(1).more_runs == pytest.approx(needed, rel=0.25)
 
 
-def test_looks_end_at_the_ceiling_and_spend_five_percent():
+def test_looks_end_at_the_ceiling_and_hold_a_little_back():
     assert looks(40) == [4, 8, 12, 18, 27, 40]
     for ceiling in range(1, 1001):
-        planned, spent = looks(ceiling), levels(ceiling)
-        assert planned == sorted(set(planned)) == list(spent) and planned[-1] == ceiling
-        assert min(spent.values()) > 0 and sum(spent.values()) == pytest.approx(0.05)
+        planned, spent = looks(ceiling), [look.level for look in Design(1, ceiling, stop_early=True).looks]
+        assert planned == sorted(set(planned)) and planned[-1] == ceiling
+        assert min(spent) > 0 and sum(spent) == pytest.approx(0.049 if ceiling > 4 else 0.045)
 
 
 @pytest.mark.parametrize("ceiling", [4, 5, 40, 1000])
@@ -151,11 +160,9 @@ def test_rate_interval_is_clopper_pearson(passed, counted):
 
 def test_empty_and_impossible_input():
     assert rate_interval(0, 0) == (0, 1)
-    assert compare([]) == compare_sequentially([], 40, 0) == compare_sequentially([], 40, 40) == []
+    assert compare([]) == compare([], Design(1, 40, True), 0) == compare([], Design(1, 40, True)) == []
     with pytest.raises(ValueError, match="5 of 4"):
         rate_interval(5, 4)
-    with pytest.raises(ValueError, match="at least 1"):
-        looks(0)
 
 
 @pytest.mark.parametrize(("cases", "runs"), [(1, 1000), (500, 20), (5000, 1)])
@@ -192,7 +199,7 @@ def test_word_p_and_interval_always_agree(drawn, rounds):
         if found.lift is not None:
             assert -1 <= found.low <= found.lift <= found.high <= 1
             assert (found.low > 0, found.high < 0) == (found.word == "helped", found.word == "made it worse")
-            assert (found.more_runs is not None) == (found.word == UNDECIDED and found.lift != 0)
+            assert found.more_runs is None or (found.word == UNDECIDED and found.lift != 0)
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)

@@ -1,0 +1,54 @@
+"""Follows a compare that ends as soon as it is decided. Pure."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.plan.cells import Attempt, Eval
+from reeval_operator.verdict.design import Design, case_order
+from reeval_operator.verdict.effects import Effects
+
+SPARE_PAIRS = 2  # that may start before a suite's first look
+
+
+class Stopping:
+    """It counts each attempt once, and works out the effect only when a look is due."""
+
+    def __init__(self, eval_: Eval) -> None:
+        self._eval, self._design = eval_, Design.of(eval_)
+        self._rows = {eval_.cases[place].name: row for row, place in enumerate(case_order(eval_))}
+        self._looks = deque(look.pairs for look in self._design.looks)  # those still to come
+        self._ended = [0] * (len(self._rows) * eval_.runs + 1)  # attempts, by pair
+        self._seen = self._done = self._looked = 0
+        self._has_a_gap = False  # an attempt was skipped, so no look beyond it will come
+
+    @staticmethod
+    def applies_to(eval_: Eval) -> bool:
+        return Design.of(eval_).stops and any(cell.against for cell in eval_.cells)
+
+    def place_of(self, attempt: Attempt) -> int:
+        """The place of its pair, in the order that pairs start and are tested."""
+        return self._place(attempt.case.name, attempt.run)
+
+    def is_in_reach(self, attempt: Attempt) -> bool:
+        """Running ahead of the next look keeps the pods busy. This bounds what a stop then wastes."""
+        if len(self._looks) < 2 or self._has_a_gap:
+            return True
+        reach = max(2 * self._looked, self._looks[0] + SPARE_PAIRS) if self._design.walks else self._looks[1]
+        return self.place_of(attempt) < reach
+
+    def decides(self, ended: Sequence[AttemptRecord]) -> bool:
+        """Whether a look that has come due decides every effect. `ended` only ever grows."""
+        for attempt in ended[self._seen :]:
+            self._ended[self._place(attempt["case"], attempt["run"])] += attempt["outcome"] != "skipped"
+            self._has_a_gap |= attempt["outcome"] == "skipped"
+        self._seen = len(ended)
+        while self._ended[self._done] == len(self._eval.cells):
+            self._done += 1
+        before = self._looked
+        while self._looks and self._looks[0] <= self._done:
+            self._looked = self._looks.popleft()
+        return before < self._looked and len(ended) < self._eval.size and Effects(self._eval, ended).are_decided()
+
+    def _place(self, case: str, run: int) -> int:
+        return (run - 1) * len(self._rows) + self._rows[case]
