@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from reeval_cli.commands import (
+    again,
     cancel,
     cluster,
     compare,
@@ -21,6 +22,7 @@ from reeval_cli.commands import (
     logs,
     query,
     run,
+    shell,
     show,
 )
 from reeval_cli.options import exit_code
@@ -34,8 +36,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for command in (
-    *(init.init, import_.import_, run.run, run.verify, run.retry, cancel.cancel),
-    *(show.show, logs.logs, compare.compare, history.history, query.query, export.export),
+    *(init.init, import_.import_, run.run, run.verify, again.retry, again.more, again.regrade, cancel.cancel),
+    *(show.show, logs.logs, shell.shell, compare.compare, history.history, query.query, export.export),
     *(doctor.doctor, demo.demo),
 ):
     app.command(command.__name__.rstrip("_"))(command)

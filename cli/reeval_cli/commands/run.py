@@ -1,4 +1,4 @@
-"""`reeval run`, `verify` and `retry`: the commands that start a run."""
+"""`reeval run` and `verify`: the commands that start a run."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -106,34 +106,6 @@ def verify(
     if dry_run:
         _preview(paths, flags, choices, as_json)
     _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose))
-
-
-def retry(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's name or id, `latest` or `latest~N`.")] = "latest",
-    concurrency: Concurrency = None,
-    detach: Detach = False,
-    output: Output = None,
-    as_json: Json = False,
-    verbose: Verbose = False,
-    namespace: Namespace = None,
-    context: Context = None,
-) -> None:
-    """Rerun a run's infra errors and skipped attempts, on its plan."""
-    from reeval_cli.launch.creation import new_run
-    from reeval_cli.records.source import cluster_run
-    from reeval_cli.remote import connect, references
-
-    session = open_session(namespace, context, detach, output, as_json, verbose)
-    remote = connect(namespace, context)
-    earlier = cluster_run(remote, remote.find(run), namespace, context).record()
-    if "outcome" not in earlier:
-        raise Invalid(f"run {earlier['id']} is still going. Wait for it with `reeval show --follow`, or cancel it.")
-    if not earlier["counts"]["errored"] and not earlier["counts"]["skipped"]:
-        raise Invalid(
-            f"run {earlier['id']} has no infra error or skipped attempt to retry. `reeval run` starts afresh."
-        )
-    spec = {"retryOf": earlier["id"], **({"concurrency": concurrency} if concurrency else {})}
-    raise typer.Exit(session.start(remote, new_run({"name": references.stem(earlier["name"])}, spec), {}))
 
 
 def open_session(

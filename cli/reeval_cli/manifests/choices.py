@@ -20,6 +20,7 @@ class Choices:
     concurrency: int | None = None
     verify: bool = False
     profile: str | None = None
+    regrade_of: str | None = None
     registry: str | None = None  # where built images are pushed
 
 
@@ -35,6 +36,8 @@ def narrow(spec: EvalRunSpec, choices: Choices) -> EvalRunSpec:
     elif spec.eval_selector and name:  # only the operator knows the evals, so it applies the profile
         changes = {"profile": name, "profiles": [profile]}
         profile = Profile(name=name)
+    if choices.regrade_of:
+        changes["regrade_of"] = choices.regrade_of
     if choices.concurrency:
         changes["concurrency"] = choices.concurrency
     if choices.verify or spec.verify:  # no model is called, so no key is asked for

@@ -235,6 +235,8 @@ def _list(made: Draft, route: Route, source: Source, loaded: loading.Loaded) -> 
 
 def _plan(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
     spec = made.spec
+    if spec.regrade_of and not spec.harnesses and not spec.verify:  # the operator takes the earlier run's
+        return
     if spec.retry_of or spec.more_of or spec.shell_of or (spec.eval_selector and (not spec.evals or spec.only_cases)):
         return
     environments = {one.name: EnvironmentSpec.model_construct() for one in made.outside}

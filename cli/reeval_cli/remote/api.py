@@ -32,13 +32,13 @@ def address(namespace: str, resource: str, name: str = "") -> str:
 
 class Api:
     def __init__(self, target: Target) -> None:
-        self._target, self._pool = target, transport.pool_manager(target.configuration)
+        self.target, self._pool = target, transport.pool_manager(target.configuration)
         self.host: str = target.configuration.host
 
     def identity(self) -> Headers:
         """Gives the headers that say who calls. Each call asks again, which renews a token that has expired."""
-        login = [(each["key"], each["value"]) for each in self._target.configuration.auth_settings().values()]
-        return login + self._target.impersonation
+        login = [(each["key"], each["value"]) for each in self.target.configuration.auth_settings().values()]
+        return login + self.target.impersonation
 
     def new_socket(self) -> socket.socket:
         return transport.new_socket(self._pool, self.host)
@@ -72,6 +72,6 @@ class Api:
                 raise
         return None
 
-    def metadata(self, path: str) -> list[dict[str, Any]]:
+    def metadata(self, path: str, **query: str) -> list[dict[str, Any]]:
         """Lists a collection, with only each object's metadata."""
-        return [each["metadata"] for each in self.call("GET", path, accept=_ONLY_METADATA)["items"] or []]
+        return [each["metadata"] for each in self.call("GET", path, accept=_ONLY_METADATA, **query)["items"] or []]

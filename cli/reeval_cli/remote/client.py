@@ -14,6 +14,7 @@ from reeval_cli.remote.api import Api, address
 from reeval_cli.remote.operator import DAMAGED, Operator
 from reeval_cli.remote.outages import wait_out
 from reeval_operator.contracts.attempt import Evidence
+from reeval_operator.contracts.pod_layout import SHELL_LABEL
 from reeval_operator.contracts.record import SUSPENDED, AttemptRecord, Record, record_id
 from reeval_operator.errors import InfraError, Invalid
 
@@ -45,14 +46,16 @@ class Remote:
         with self.operator.request("GET", path) as answer:
             yield from _lines(answer)
 
-    def objects(self) -> list[dict[str, Any]]:
+    def objects(self, *, shells: bool = False) -> list[dict[str, Any]]:
         """Lists the `id` and `name` of each EvalRun, newest first. It needs no operator."""
-        found = self.api.metadata(address(self.namespace, "evalruns"))
+        found = self.api.metadata(
+            address(self.namespace, "evalruns"), labelSelector="" if shells else f"!{SHELL_LABEL}"
+        )
         return sorted(({"id": record_id(one), "name": one["name"]} for one in found), key=_id, reverse=True)
 
     def _evalrun(self, run: str) -> Any:
         """Returns the EvalRun that has this record id, or None."""
-        name = next((each["name"] for each in self.objects() if each["id"] == run), None)
+        name = next((each["name"] for each in self.objects(shells=True) if each["id"] == run), None)
         return name and self.api.get(address(self.namespace, "evalruns", name))
 
     def overviews(self) -> list[dict[str, Any]]:
@@ -120,8 +123,8 @@ class Remote:
         if references.ID.fullmatch(reference):
             return reference
         # Only its EvalRun names a run that is new, or whose record is damaged or lost. An older one must not stand in.
-        stored = [{"id": each["id"], "name": each.get("name", "")} for each in self.overviews()]
-        runs = {run["id"]: run for run in (*stored, *self.objects())}
+        runs = {run["id"]: {"name": ""} | run for run in self.overviews()}
+        runs |= {run["id"]: runs.get(run["id"], {}) | run for run in self.objects()}
         return _id(references.pick(reference, sorted(runs.values(), key=_id, reverse=True), self.namespace))
 
     def follow(self, run: str) -> Iterator[Record]:

@@ -25,6 +25,7 @@ class Target(NamedTuple):
     context: str
     namespace: str
     impersonation: Headers
+    files: str = ""  # the kubeconfig, as in KUBECONFIG; empty inside a pod
 
 
 def choose(context: str | None) -> Target:
@@ -103,7 +104,7 @@ def _load(files: str, context: str | None) -> Target:
     if not getattr(loader, "proxy", None):  # a cluster's own `proxy-url` always applies
         _drop_needless_proxy(configuration)
     namespace = loader.current_context["context"].get("namespace") or "default"
-    return Target(configuration, str(context), namespace, impersonation)
+    return Target(configuration, str(context), namespace, impersonation, files)
 
 
 def _impersonation(user: dict[str, Any]) -> Headers:

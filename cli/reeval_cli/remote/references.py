@@ -20,9 +20,11 @@ def pick(reference: str, runs: Sequence[Mapping[str, Any]], namespace: str) -> M
     named = [run for run in runs if run["name"] == reference]
     started = [run for run in runs if reference and run["id"].startswith(reference)]
     generated = [run for run in runs if stem(run["name"]) == reference]
+    is_sha = re.fullmatch("[0-9a-f]{7,40}", reference)
+    of_commit = [run for run in runs if is_sha and run.get("origin", {}).get("commit", "").startswith(reference)]
     if not named and len(started) > 1:
         raise Invalid(_listing(f"{reference!r} starts {len(started)} runs' ids. Type more of one:", started))
-    if not (found := named or started or generated):
+    if not (found := named or started or generated or of_commit):
         raise Invalid(_listing(f'there is no run {reference!r} in the namespace "{namespace}". The newest are:', runs))
     return found[0]
 

@@ -30,6 +30,7 @@ RULES = {
     "BadPath": Rule("eval"),
     "BadRegex": Rule("eval"),
     "BuildFailed": Rule("eval", "environment"),
+    "CannotRegrade": Rule("eval"),
     "FilesFailed": Rule("eval"),
     "HarnessFailed": Rule("eval"),
     "HarnessStalled": Rule("eval", replaced="within retries"),

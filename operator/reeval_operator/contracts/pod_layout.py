@@ -39,4 +39,5 @@ SECRET_PREFIX = "REEVAL_SECRET_"  # of the supervisor's variables that hold secr
 # The release's pods have NAME_LABEL=reeval, and COMPONENT_LABEL=operator, gateway or attempt.
 NAME_LABEL = "app.kubernetes.io/name"
 COMPONENT_LABEL = "app.kubernetes.io/component"
+SHELL_LABEL = "reeval.dev/shell"  # on the EvalRun that holds a shell's pod
 RUN_LABEL = "reeval.dev/run"  # the EvalRun's uid, on all that it owns

@@ -11,6 +11,7 @@ from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import NamedEval
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.api.sources import SecretRef
+from reeval_operator.contracts.attempt import Outcome
 from reeval_operator.plan import cells, sources
 from reeval_operator.plan.cells import Plan
 from reeval_operator.plan.settings import RunSettings
@@ -18,6 +19,16 @@ from reeval_operator.plan.sources import Pin
 
 # The first release did not write its harnesses' default versions into a plan.
 _FIRST_DEFAULTS = {"claude-code": "2.1.358", "codex": "0.177.4", "gemini": "0.72.0", "opencode": "1.19.5"}
+
+
+class Takeover(BaseModel):
+    """What a retry, `more`, a regrade or a shell took from an earlier run."""
+
+    follows: dict[str, str]  # record ids, by the field that names them, such as `retryOf`
+    starts_agents: bool = True
+    ran_in: dict[str, str] = {}  # by attempt: the record in which its agent ran
+    outcomes: dict[str, Outcome] = {}  # by attempt: how it had ended before this regrade
+    refills: dict[str, int] = {}  # as in AttemptRecord
 
 
 class Frozen(BaseModel):
@@ -32,8 +43,9 @@ class Frozen(BaseModel):
     pins: dict[str, Pin] = {}
     missing_secrets: dict[str, str] = {}  # messages, by `secret_key`
     cached_builds: dict[str, str] = {}  # blobs, by build
-    inherited: list[str] = []  # attempts whose results a retry took over
+    inherited: list[str] = []  # attempts whose results were taken over whole
     earlier_runs: dict[str, list[int]] = {}  # by eval: the `runs` of each run that this one continues
+    takeover: Takeover | None = None
     warnings: list[str] = []
     cache_hits: int = 0
     cache_misses: int = 0

@@ -53,6 +53,24 @@ class Prepared:
         """Equal for environments whose setup starts from the same bytes and does the same."""
         return digests.short(self.workspace.get("blob"), self._inputs_of_setup(), self.image, _meaning(self.sandbox))
 
+    def parts(self) -> dict[str, object]:
+        """All that an agent gets from it, by a name for each part."""
+        spec = self.environment.spec
+        files, setup, variables, services, egress = _public(self._inputs_of_setup())
+        return {
+            "image": (self.image, self.sandbox.workdir, self.sandbox.root),
+            "workspace": (self.workspace.get("tree"), spec.workspace and spec.workspace.init),
+            "files": files,
+            "setup": setup,
+            "variables": variables,
+            "services": services,
+            "egress": egress,
+            "rules": self.rules,
+            "skills": (self.skills, self.guides),
+            "plugins": self.plugins,
+            "MCP servers": _public(list(map(_meaning, spec.mcp))),
+        }
+
     def _inputs_of_setup(self) -> list[Any]:
         spec = self.environment.spec
         commands = [(command["run"], command["cwd"], command["timeout"]) for command in self.environment.setup]

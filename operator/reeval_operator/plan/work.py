@@ -27,6 +27,11 @@ class Build:
     publish: Literal["auto", "always", "harness"]
     prepared: Prepared
 
+    @property
+    def what(self) -> str:
+        name = self.prepared.environment.name
+        return f"installing {name.removesuffix('-install')}" if self.publish == "harness" else f"setting up {name}"
+
 
 class Work:
     def __init__(self, frozen: Frozen) -> None:

@@ -43,6 +43,11 @@ class Whereabouts(NamedTuple):
         return cls(f"{attempt['id']}.{attempt['tries']}", attempt.get("setupBy"), attempt.get("shortened", False))
 
 
+def key_of(one: Try) -> str:
+    """The name of a try, in its files and on its pod."""
+    return f"{one['id']}.{one['number']}"
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -91,7 +96,7 @@ class RunFolder:
         return []
 
     def settle(self, ended: Try, evidence: Iterable[bytes] | None) -> None:
-        key = f"{ended['id']}.{ended['number']}"
+        key = key_of(ended)
         if evidence:
             files.write(self._tries / f"{key}.evidence", evidence)
         files.write(self._tries / f"{key}.result", json.dumps(ended).encode())
@@ -116,6 +121,27 @@ class RunFolder:
         for path in (*other._named("result"), *other._named("evidence")):
             if path.name.split(".")[0] in items and not (self._tries / path.name).exists():
                 os.link(path, self._tries / path.name)
+
+    def last_tries(self) -> dict[str, int]:
+        """The number of each attempt's and build's last try."""
+        ended = sorted((int(number), item) for item, number in (path.stem.split(".") for path in self._named("result")))
+        return {item: number for number, item in ended}
+
+    def evidence_file(self, key: str) -> Path:
+        return self._tries / f"{key}.evidence"
+
+    def take(self, other: "RunFolder", key: str, one: Try) -> None:
+        """Stores a try that has the evidence of the other run's try `key`. Call `sync_tries` after the last."""
+        with suppress(FileNotFoundError):
+            os.link(other.evidence_file(key), self.evidence_file(key_of(one)))
+        files.write(self._tries / f"{key_of(one)}.result", json.dumps(one).encode())
+
+    def clear_tries(self) -> None:
+        shutil.rmtree(self._tries, ignore_errors=True)
+        self.create()
+
+    def sync_tries(self) -> None:
+        files.sync(self._tries)
 
     def save(self, record: Record) -> None:
         files.write(self.path / "record.json", files.json_pieces(record))

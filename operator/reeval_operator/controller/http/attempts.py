@@ -3,6 +3,7 @@
 import asyncio
 import io
 import json
+from dataclasses import replace
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, TypeVar
@@ -13,18 +14,21 @@ from pydantic import TypeAdapter
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.attempt import ModelCall, Progress, Result, Spec, Summary
+from reeval_operator.contracts.record import Try
 from reeval_operator.contracts.tokens import AttemptClaims
 from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.http import uploads
 from reeval_operator.controller.kube.pod_diagnosis import Trouble
 from reeval_operator.controller.runs import try_state
 from reeval_operator.controller.runs.live_tries import LiveTries, TryView
+from reeval_operator.controller.runs.results import failed_in_setup
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, keys_of
 from reeval_operator.store import files
+from reeval_operator.store.records import key_of
 
 LARGEST_RESULT = 128 << 20
 IN_MEMORY = 256 << 10  # a larger result goes through a scratch file, and is parsed while no other large one is
@@ -42,7 +46,7 @@ class AttemptApi:
         application = web.Application(client_max_size=LARGEST_RESULT)
         application.add_routes([web.get("/spec", self._spec), web.get("/blobs/{blob}", self._download)])
         application.add_routes([web.put("/blob", self._publish), web.post("/progress", self._progress)])
-        application.add_routes([web.post("/result", self._result)])
+        application.add_routes([web.post("/result", self._result), web.get("/earlier", self._earlier)])
         return application
 
     def _find(self, request: web.Request) -> tuple[LiveTries, TryView]:
@@ -68,7 +72,9 @@ class AttemptApi:
     async def _spec(self, request: web.Request) -> web.Response:
         live, view = self._find(request)
         item, refs = view.job.item, list[SecretRef]()
-        if isinstance(item, Attempt) and item.cell.harness:
+        if isinstance(item, Attempt) and view.earlier:
+            refs = keys_of(item.part, replace(item.cell, harness=None))
+        elif isinstance(item, Attempt) and item.cell.harness:
             headers = [header for server in item.environment.spec.mcp for header in server.headers]
             refs = keys_of(item.part, item.cell) + [header.secret_ref for header in headers if header.secret_ref]
         try:
@@ -89,11 +95,24 @@ class AttemptApi:
             seal=lambda purpose, claims: services.sealer.seal(purpose, claims, view.job.deadline),
             secret=lambda ref: secrets.get(ref, ""),
         )
-        return specs.spec_for(view.job, live.work, access)
+        spec = specs.spec_for(view.job, live.work, access)
+        if view.earlier:  # read again, as what is in memory may be shortened
+            whole = live.folder.result(key_of(view.earlier)) or view.earlier
+            return _taking_up(spec, whole, shell=bool(live.work.frozen.spec.shell_of))
+        return spec
+
+    async def _earlier(self, request: web.Request) -> web.StreamResponse:
+        live, view = self._admit(request)
+        if not view.earlier:
+            raise web.HTTPForbidden(text="this try takes up no earlier one")
+        return web.FileResponse(live.folder.evidence_file(key_of(view.earlier)))
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
         blob, cache = request.match_info["blob"], self._services.volume.cache
-        if blob not in specs.blobs_of(self._spec_of(*self._admit(request), {})):
+        spec = self._spec_of(*self._admit(request), {})
+        if blob not in specs.blobs_of(spec) and not (
+            "earlier" in spec and blob == spec["earlier"]["finalFiles"].get("blob")
+        ):
             raise web.HTTPForbidden(text="that blob is not in this attempt's spec")
         if not cache.use(blob):
             raise web.HTTPNotFound(
@@ -102,12 +121,10 @@ class AttemptApi:
         return web.FileResponse(cache.path(blob))
 
     async def _publish(self, request: web.Request) -> web.Response:
-        build = self._admit(request)[1].job.item
-        if not isinstance(build, Build):
-            raise web.HTTPForbidden(text="only a setup pod publishes")
-        volume = self._services.volume
+        """Takes a setup pod's snapshot or harness, or an attempt's final files."""
+        build, volume = self._admit(request)[1].job.item, self._services.volume
         blob = await uploads.receive(request, volume, "made")
-        if build.publish == "harness":
+        if isinstance(build, Build) and build.publish == "harness":
             await volume.write(partial(volume.cache.note, build.id, {"blob": blob}))
         return web.Response(text=blob)
 
@@ -153,6 +170,19 @@ class AttemptApi:
                 return split(body)
             async with self._one_large:
                 return await asyncio.to_thread(split, body)
+
+
+def _taking_up(spec: Spec, earlier: Try, *, shell: bool) -> Spec:
+    """The spec of a pod that starts no agent. It keeps the agent's rules and skills, which checks may read."""
+    summary = earlier["summary"]
+    files, rerun = summary.get("finalFiles", {}), earlier.get("rerun", [])
+    spec["earlier"] = {"summary": summary, "finalFiles": files, "rerun": rerun, "shell": shell}
+    if agent := spec["agent"]:
+        spec["agent"] = agent | {"route": None, "mcp": []}
+    if failed_in_setup(summary):
+        spec["setup"] = spec["setup"][: len(summary.get("setup", [])) - 1]
+        spec["evalFiles"], spec["steps"], spec["agent"] = [], [], None
+    return spec
 
 
 def _pod_uid(request: web.Request) -> str:

@@ -56,8 +56,12 @@ class RecordsApi:
         return self._volume.records.folder(request.match_info["namespace"], request.match_info["id"])
 
     def _live_records(self, namespace: str) -> dict[str, Record]:
-        records = (run.publisher.record for run in self._dispatcher.runs.values() if run.namespace == namespace)
-        return {record["id"]: record for record in records}
+        runs = (run for run in self._dispatcher.runs.values() if run.namespace == namespace)
+        return {
+            run.publisher.record["id"]: run.publisher.record
+            for run in runs
+            if "shellOf" not in run.resource.get("spec", {})
+        }
 
     def _report(self, loop: asyncio.AbstractEventLoop, folder: RunFolder, damaged: Damaged) -> dict[str, str]:
         """Raises the alarm, from any thread, and returns what stands for the run in a list."""

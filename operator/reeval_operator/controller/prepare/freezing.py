@@ -2,26 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from reeval_operator.api.evals import Case
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.controller.kube import policies
 from reeval_operator.controller.kube.client import Object
-from reeval_operator.controller.prepare import inputs
+from reeval_operator.controller.prepare import inputs, takeover
 from reeval_operator.controller.prepare.fetching import Fetcher, count_lookup
 from reeval_operator.controller.runs.guard import Guard
-from reeval_operator.controller.runs.results import COUNTED
 from reeval_operator.controller.services import Services
-from reeval_operator.errors import Invalid
 from reeval_operator.network import addresses
-from reeval_operator.plan import cells, profiles, refusals, review, sources
+from reeval_operator.plan import cells, profiles, refusals, regrade, review, sources
 from reeval_operator.plan.cells import Plan
 from reeval_operator.plan.frozen import Frozen, default_versions
 from reeval_operator.plan.sources import Pin, Want
 from reeval_operator.plan.work import Work, keys_of
-from reeval_operator.store.records import Damaged, RunFolder
+from reeval_operator.store.records import RunFolder
 
 MOST_WARNINGS = 20
 _CHANGED = "the cache no longer holds what the plan froze, and the source has changed since; start a new run"
@@ -46,12 +44,16 @@ class Freezer:
         """Stores the plan in the folder. Raises Invalid."""
         services = self._services
         spec = await self._guard.run("spec", partial(inputs.parse_run, given, services.volume.cache))
-        frozen = self._with_settings(await (self._of_retry(spec) if spec.retry_of else self._of_spec(spec)))
-        await self._pin_all(frozen)
-        if not spec.retry_of:
+        find = partial(takeover.find, spec, services.volume.records, self._namespace)
+        earlier = await self._guard.run("earlier run", find)
+        frozen = self._with_settings(await self._unpinned(spec, earlier))
+        await self._pin_all(frozen, starts_agents=not (spec.regrade_of or spec.shell_of))
+        if not earlier or spec.regrade_of:
             warnings = await self._guard.run("sources", lambda: review.check(frozen.plan(), frozen.pins))
-            frozen.warnings = [warning[:500] for warning in warnings[:MOST_WARNINGS]]
+            frozen.warnings += [warning[:500] for warning in warnings[:MOST_WARNINGS]]
         work = await self._guard.run("attempts", partial(Work, frozen))
+        if earlier:
+            await services.volume.write(takeover.Taker(earlier, work, self._folder, services.volume.cache).take)
         for build in work.builds.values():
             if build.publish == "harness":
                 known = services.volume.cache.recall(build.id)
@@ -77,22 +79,16 @@ class Freezer:
             default_versions=default_versions(spec),
         )
 
-    async def _of_retry(self, spec: EvalRunSpec) -> Frozen:
-        if extra := spec.to_json().keys() - {"retryOf", "concurrency", "suspend", "cancel", "ttlSecondsAfterFinished"}:
-            raise Invalid(f"a retry runs the earlier plan, so it takes no {', '.join(sorted(extra))}")
-        volume = self._services.volume
-        try:
-            source = volume.records.folder(self._namespace, spec.retry_of or "")
-        except ValueError:
-            raise Invalid("`retryOf` takes a record's id, which is in the earlier run's status.record") from None
-        earlier, counted = await self._guard.run("earlier run", partial(_read_earlier, source))
-        await volume.write(partial(self._folder.inherit, source, set(counted)))
-        self._earlier = earlier.pins
-        afresh = {"pins": {}, "missing_secrets": {}, "cached_builds": {}, "inherited": counted}
-        # It takes today's settings, as a changed value of the chart is often what mends its infra errors.
-        return earlier.model_copy(update=afresh | {"began": self._services.clock(), "settings": None})
+    async def _unpinned(self, spec: EvalRunSpec, earlier: takeover.Earlier | None) -> Frozen:
+        if not earlier:
+            return await self._of_spec(spec)
+        if spec.regrade_of:
+            given = spec.model_copy(update={"harnesses": spec.harnesses or earlier.frozen.spec.harnesses})
+            return await self._guard.run("spec", partial(regrade.shaped_as, await self._of_spec(given), earlier.frozen))
+        self._earlier = earlier.frozen.pins
+        return await self._guard.run("spec", partial(takeover.plan_after, earlier, spec, self._services.clock()))
 
-    async def _pin_all(self, frozen: Frozen) -> None:
+    async def _pin_all(self, frozen: Frozen, *, starts_agents: bool) -> None:
         """Cases come first, because they decide the plan's size and what else it needs."""
         plan = await self._checked(frozen)
         if suites := [eval_.cases_from for eval_ in frozen.evals if eval_.cases_from]:
@@ -110,7 +106,9 @@ class Freezer:
             frozen, (want for one in plan.evals for want in sources.of_cases(one, frozen.pins, solution=solution))
         )
         refs = [ref for environment in plan.environments for ref in sources.secrets_of(environment)]
-        refs += [ref for eval_ in plan.evals for cell in eval_.cells for ref in keys_of(eval_, cell)]
+        for eval_ in plan.evals:
+            for cell in eval_.cells:
+                refs += keys_of(eval_, cell if starts_agents else replace(cell, harness=None))
         frozen.missing_secrets = await self._fetcher.missing_secrets(self._namespace, refs)
 
     async def _checked(self, frozen: Frozen) -> Plan:
@@ -135,21 +133,3 @@ class Freezer:
             pin, blob = found[want.key], self._earlier.get(want.key, {}).get("blob")
             changed = blob and "error" not in pin and pin.get("blob") != blob
             frozen.pins[want.key] = {"error": f"{want.label}: {_CHANGED}"} if changed else pin
-
-
-def _read_earlier(source: RunFolder) -> tuple[Frozen, list[str]]:
-    """The plan of a run to retry, and its attempts that passed or failed. Its record may be damaged or set aside."""
-    name = source.path.name
-    try:
-        frozen = source.frozen()
-    except Damaged as damaged:
-        raise Invalid(f"{damaged}, so the run cannot be retried; start a new one") from None
-    with suppress(Damaged):
-        if not (overview := source.overview()):
-            raise Invalid(f"there is no record {name}; `retryOf` takes the earlier run's status.record")
-        if "outcome" not in overview:
-            raise Invalid(f"the run {name} has not finished")
-    if not frozen:
-        raise Invalid(f"the run {name} has no plan to retry")
-    summaries = ((one["id"], one["summary"]) for one in source.tries())
-    return frozen, sorted(item for item, ended in summaries if ended["outcome"] in COUNTED and "published" not in ended)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from reeval_operator.contracts.attempt import ModelCall, Progress, Summary
+from reeval_operator.contracts.record import Try
 from reeval_operator.controller import metrics
 from reeval_operator.controller.kube import pod_diagnosis, pods
 from reeval_operator.controller.kube.launcher import Launcher
@@ -32,6 +33,7 @@ class TryView(NamedTuple):
     key: str
     job: Job
     state: State
+    earlier: Try | None
 
 
 @dataclass
@@ -49,15 +51,15 @@ class LiveTries:
     def __init__(
         self, services: Services, launcher: Launcher, work: Work, folder: RunFolder, wake: Callable[[], None]
     ) -> None:
-        self.work, self.launcher = work, launcher
+        self.work, self.launcher, self.folder = work, launcher, folder
         self.crash: BaseException | None = None  # what an action raised that none should
-        self._services, self._folder, self._wake = services, folder, wake
+        self._services, self._wake = services, wake
         self._held: dict[str, _Held] = {}
         self._closed = False
 
     async def load(self, guarded: Callable[[Callable[[], Tries]], Coroutine[Any, Any, Tries]]) -> None:
         """Picks up where an earlier operator stopped: from the tries and claims on disk, and the pods that exist."""
-        folder, work = self._folder, self.work
+        folder, work = self.folder, self.work
         found = {pod["metadata"]["labels"][pods.TRY_LABEL]: pod for pod in await self.launcher.pods()}
 
         def read() -> Tries:
@@ -85,7 +87,7 @@ class LiveTries:
 
     def view(self, key: str) -> TryView | None:
         one = self.tries.open.get(key)
-        return TryView(key, one.job, one.state) if one else None
+        return TryView(key, one.job, one.state, one.earlier) if one else None
 
     def send(self, key: str, event: Event) -> None:
         self.tries.send(key, event)
@@ -170,7 +172,7 @@ class LiveTries:
     async def _write(self, one: OpenTry, held: _Held, write: try_state.Write) -> None:
         async with held.disk:
             try:
-                await self._services.volume.write_once(self._writer(one, held, write), repair=self._folder.create)
+                await self._services.volume.write_once(self._writer(one, held, write), repair=self.folder.create)
             except OSError as error:
                 self.send(one.key, try_state.WriteFailed(write, explain(error)))
             else:
@@ -178,9 +180,9 @@ class LiveTries:
 
     def _writer(self, one: OpenTry, held: _Held, write: try_state.Write) -> Callable[[], None]:
         if write.what == "claim":
-            return partial(self._folder.claim, one.key, str(one.state.pod_uid))
+            return partial(self.folder.claim, one.key, str(one.state.pod_uid))
         if write.what == "calls":
-            return partial(self._folder.save_calls, one.key, one.spend.calls)
+            return partial(self.folder.save_calls, one.key, one.spend.calls)
         assert one.result
         evidence = files.pieces_of(held.evidence) if held.evidence else held.transcript.evidence(one.spend.calls)
-        return partial(self._folder.settle, one.result, evidence if one.state.pod_uid else None)
+        return partial(self.folder.settle, one.result, evidence if one.state.pod_uid else None)

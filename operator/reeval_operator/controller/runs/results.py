@@ -7,6 +7,7 @@ from reeval_operator.contracts import faults
 from reeval_operator.contracts.attempt import Summary
 from reeval_operator.contracts.record import AttemptRecord, Try
 from reeval_operator.plan.cells import Attempt, Eval
+from reeval_operator.plan.frozen import Takeover
 from reeval_operator.plan.work import Build, Work
 from reeval_operator.store import shortening
 from reeval_operator.verdict import usage
@@ -35,27 +36,39 @@ class Results:
         self.estimated = False  # whether any of those tokens are
         self._inherited = set(work.frozen.inherited)
         self._retries: Counter[str] = Counter()
+        self.resumable: dict[str, Try] = {}  # by attempt: a try whose agent's work its next try takes up
+        self._takeover = takeover = work.frozen.takeover or Takeover(follows={})
+        for attempt in () if takeover.starts_agents else work.attempts:
+            if attempt.id not in takeover.ran_in:
+                self.end(attempt, {"outcome": "skipped", "message": "the earlier run has no work of it to take up"})
 
     def is_over(self, item: Attempt | Build) -> bool:
         return item.id in self.ended or item.id in self.built or item.id in self.published
 
     def enter(self, one: Try) -> bool:
-        """Adds a try that has ended, and returns whether it ends its attempt or build too."""
+        """Adds a try that has ended, and returns whether this run has ended its attempt or build by it.
+
+        Try 0 is an earlier run's work, which is still to be graded.
+        """
         item, summary = self.items.get(one["id"]), one["summary"]
         self.tries[one["id"]] = one["number"]
-        self.seconds.update(summary.get("seconds", {}))
+        self.seconds.update(summary.get("seconds", {}) | ({"agent": 0} if one.get("resumed") else {}))
         self.estimated |= one.get("estimated", False)
         if "total" in one:
             self.used = usage.add([self.used, one["total"]])
-            self.charged = self.charged if one["id"] in self._inherited else usage.add([self.charged, one["total"]])
+            if one["number"] and one["id"] not in self._inherited:
+                self.charged = usage.add([self.charged, one["total"]])
+        if not one["number"] or (awaits_only_its_judge(one) and "missing" not in summary["finalFiles"]):
+            self.resumable[one["id"]] = one
         # Another version of the operator may have named a build differently. It is then made again.
-        if item is None or self.is_over(item) or self._earns_another(one):
+        if item is None or not one["number"] or self.is_over(item) or self._earns_another(one):
             return False
+        self.resumable.pop(item.id, None)
         if isinstance(item, Build):
             self._end_build(item, summary)
         else:
             self._end_attempt(item, one)
-        return True
+        return item.id not in self._inherited  # an earlier run's fault says nothing of what this one will meet
 
     def end(self, attempt: Attempt, summary: Summary) -> AttemptRecord:
         record: AttemptRecord = {
@@ -67,6 +80,10 @@ class Results:
             "tries": self.tries[attempt.id],
             **summary,  # type: ignore[typeddict-item]
         }
+        if record["tries"] and attempt.id in self._takeover.ran_in:
+            record["ranIn"] = self._takeover.ran_in[attempt.id]
+        if attempt.id in self._takeover.refills:
+            record["refills"] = self._takeover.refills[attempt.id]
         self.ended[attempt.id] = record
         self.by_eval[attempt.eval].append(record)
         self.outcomes[summary["outcome"]] += 1
@@ -83,6 +100,8 @@ class Results:
     def _earns_another(self, one: Try) -> bool:
         fault = one["summary"].get("fault")
         if not fault or not fault["transient"] or one["number"] >= MOST_TRIES:
+            return False
+        if not self._takeover.starts_agents and one["id"] in self._takeover.ran_in and one["id"] not in self.resumable:
             return False
         self._retries[one["id"]] += faults.rule(fault["reason"]).replaced != "freely"
         return self._retries[one["id"]] <= self.work.frozen.spec.retries
@@ -109,6 +128,16 @@ class Results:
         self.built[build.id] = summary
         if blob := summary.get("published"):
             self.published[build.id] = blob
+
+
+def awaits_only_its_judge(one: Try) -> bool:
+    """Whether a judge's fault ended the try after its agent had finished."""
+    summary = one["summary"]
+    return bool(summary.get("fault", {}).get("ofJudge") and summary.get("turnsEnded") and "finalFiles" in summary)
+
+
+def failed_in_setup(summary: Summary) -> bool:
+    return summary.get("fault", {}).get("reason") == "SetupFailed"
 
 
 def as_held(one: Try, work: Work) -> Try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -74,8 +75,12 @@ class Run:
 
     def blobs(self) -> set[str]:
         """What the cache must keep for it. Before it has a plan, that is what its spec names."""
-        published = self.live.tries.results.published.values() if self.live else ()
-        return {*(self._blobs or blobs_in(self.resource.get("spec"))), *published}
+        named = self._blobs or blobs_in(self.resource.get("spec"))
+        if not self.live:
+            return named
+        results = self.live.tries.results
+        files = [one["summary"].get("finalFiles") for one in results.resumable.values()]
+        return {*named, *results.published.values(), *blobs_in(files)}
 
     async def run_to_end(self) -> Record:
         reports = self._services.spawn(self.publisher.keep_reporting())
@@ -121,6 +126,10 @@ class Run:
         if stored and "outcome" in stored:
             return stored
         await write(self._folder.create)
+        if self._asks("shellOf"):  # it is no result, so it leaves no record
+            record = await self._work_through(blank)
+            await asyncio.to_thread(shutil.rmtree, self._folder.path, ignore_errors=True)
+            return record | {"finishedAt": self._timestamp()}
         if not stored:  # so that the run has a record even if it is deleted while the operator is down
             await write(partial(self._folder.save, blank))
         record = await self._work_through(blank) | {"finishedAt": self._timestamp()}
@@ -231,5 +240,6 @@ class Run:
             if not live.tries.stop:  # the final verdict is moments away, and this one would only slow it
                 record = record | {"evals": await asyncio.to_thread(builder.verdicts, None)}
             record = builder.so_far(record, live.tries.running(), live.tries.in_flight())
+            record["preparing"] = live.tries.preparing()
         reason, message = self._waiting() or (None, "")
         return record | {"message": message}, reason

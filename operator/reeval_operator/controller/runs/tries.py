@@ -4,12 +4,12 @@ It does no I/O. Actions go to `perform`, whose outcomes come back as events, and
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from reeval_operator.api.base import seconds
-from reeval_operator.contracts.attempt import ModelCall, Phase, Progress, Summary
-from reeval_operator.contracts.record import RunningAttempt, RunOutcome, Try, Usage
+from reeval_operator.contracts.attempt import ModelCall, Phase, Progress, SetupRun, Summary
+from reeval_operator.contracts.record import Preparing, RunningAttempt, RunOutcome, Try, Usage
 from reeval_operator.controller.kube import pod_diagnosis
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.runs import limits, try_state
@@ -20,6 +20,7 @@ from reeval_operator.controller.runs.try_state import Action, Event, State
 from reeval_operator.plan import specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, Work
+from reeval_operator.store.records import key_of
 from reeval_operator.verdict import usage
 
 LONGEST_START = 600.0  # or the chart's schedulingPatience, if that is longer
@@ -49,11 +50,17 @@ class OpenTry:
     phase: Phase = "pending"
     spend: limits.Spend = field(default_factory=limits.Spend)
     throttled: int = 0
+    setup: list[SetupRun] = field(default_factory=list)  # the commands that have ended
+    earlier: Try | None = None  # the try whose agent's work it takes up, so that no agent starts
     result: Try | None = None  # set once its ending is decided
 
     @property
     def key(self) -> str:
         return f"{self.job.item.id}.{self.number}"
+
+    def note_calls(self, calls: list[ModelCall]) -> bool:
+        """Returns whether they changed. An earlier try's agent is already paid for."""
+        return self.spend.update([call for call in calls if call["by"] == "judge"] if self.earlier else calls)
 
 
 class Tries:
@@ -65,7 +72,7 @@ class Tries:
         self._clock, self._perform = clock, perform
         self._throttle = Throttle()
         self._patience = seconds(work.settings.scheduling_patience)
-        ended = {f"{one['id']}.{one['number']}" for one in found.ended}
+        ended = set(map(key_of, found.ended))
         left_open = {key: key.split(".") for key in sorted((found.pods.keys() | found.claims.keys()) - ended)}
         self.schedule = Schedule(work, found.ended, [item for item, _ in left_open.values()])
         self.results = self.schedule.results
@@ -119,14 +126,15 @@ class Tries:
 
     def report(self, one: OpenTry, progress: Progress) -> None:
         item, one.phase = one.job.item, progress["phase"]
+        one.setup = [each | {"run": each["run"][:200]} for each in progress.get("setup", [])]
         self._note_throttling(one, progress["throttled"])
         steps_began = isinstance(item, Attempt) and one.phase not in ("starting", "setup")
         if isinstance(item, Attempt) and steps_began:
             self.results.note_judge_answered(item.part)
-        self.send(one.key, try_state.Reported(steps_began, one.spend.update(progress["calls"])))
+        self.send(one.key, try_state.Reported(steps_began, one.note_calls(progress["calls"])))
 
     def post(self, one: OpenTry, summary: Summary, calls: list[ModelCall]) -> None:
-        one.spend.update(calls)
+        one.note_calls(calls)
         self._note_throttling(one, summary.get("throttled", 0))
         if isinstance(one.job.item, Attempt) and "agent" in summary.get("seconds", {}):
             self.results.note_judge_answered(one.job.item.part)
@@ -156,14 +164,29 @@ class Tries:
                 "run": attempt.run,
                 "phase": "starting" if one.phase == "pending" and one.state.pod_uid else one.phase,
                 "seconds": round(self._clock() - one.state.since, 1),
+                "setup": one.setup,
             }
             for one in self.open.values()
             if isinstance(attempt := one.job.item, Attempt) and one.state.stage != "creating"
         ]
 
+    def preparing(self) -> list[Preparing]:
+        return [
+            {
+                "id": build.id,
+                "what": build.what,
+                "seconds": round(self._clock() - one.state.since, 1),
+                "setup": one.setup,
+            }
+            for one in self.open.values()
+            if isinstance(build := one.job.item, Build)
+        ]
+
     def _add(self, item: Attempt | Build, number: int, state: State) -> OpenTry:
         proven = isinstance(item, Attempt) and item.eval.judge in self.results.proven_judges
         one = OpenTry(specs.job_for(item, self.work, self.results.published, try_judge=not proven), number, state)
+        if earlier := self.results.resumable.get(item.id):
+            one.earlier, one.job = earlier, replace(one.job, install=None, try_judge=False)
         self.open[one.key] = one
         return one
 
@@ -190,6 +213,9 @@ class Tries:
         result: Try = {"id": one.job.item.id, "number": one.number, "summary": ending}
         if one.spend.calls:
             result["agent"], result["total"] = one.spend.of_agent(), one.spend.total
+        if one.earlier:
+            result["resumed"] = True
+            result |= {"agent": one.earlier["agent"]} if "agent" in one.earlier else {}
         if any(call.get("estimated") for call in one.spend.calls):
             result["estimated"] = True
         if image_id:

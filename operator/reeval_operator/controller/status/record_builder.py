@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import cast
 
 from reeval_operator.contracts.record import (
     VERSION,
@@ -61,6 +62,7 @@ class RecordBuilder:
     def __init__(self, results: Results) -> None:
         self._results, self._work = results, results.work
         self._verdicts: dict[Eval, tuple[object, EvalVerdict]] = {}
+        self._takeover = self._work.frozen.takeover
         self._by_arm: dict[str, list[Environment]] = {}
         for environment in self._work.plan.environments:
             self._by_arm.setdefault(environment.name, []).append(environment)
@@ -80,6 +82,7 @@ class RecordBuilder:
     def so_far(self, record: Record, running: list[RunningAttempt], in_flight: Iterable[Usage]) -> Record:
         """With attempts in the order that they ended."""
         plan, tally = self._work.plan, self._results.outcomes
+        record = cast(Record, {**record, **(self._takeover.follows if self._takeover else {})})
         return record | {
             "verify": plan.spec.verify,
             "counts": {
@@ -103,6 +106,14 @@ class RecordBuilder:
         evals = self.verdicts(stop)
         found = [verdict["outcome"] for verdict in evals]
         record = self.so_far(record, [], [])
+        if self._takeover and self._takeover.outcomes:
+            now = (
+                (attempt, was, self._results.ended[attempt]["outcome"])
+                for attempt, was in self._takeover.outcomes.items()
+            )
+            record["flipped"] = [
+                {"attempt": attempt, "was": was, "now": is_} for attempt, was, is_ in now if was != is_
+            ]
         return record | {
             "outcome": outcomes.of_run([*found, stop] if stop == "cancelled" else found),
             "evals": evals,
@@ -128,6 +139,10 @@ class RecordBuilder:
             metrics["passPercent"] = round(100 * results.outcomes["pass"] / counted, 1)
         if used["usd"] is not None and usage.total(used["tokens"]):
             metrics["usd"] = round(used["usd"], 6)
+        if self._takeover:
+            metrics["spent"] = {"tokens": results.charged["tokens"]}
+            if results.charged["usd"] is not None:
+                metrics["spent"]["usd"] = round(results.charged["usd"], 6)
         if results.estimated:
             metrics["estimated"] = True
         return metrics

@@ -1,0 +1,135 @@
+"""`reeval retry`, `more` and `regrade`: the commands that start a run from an earlier one."""
+
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from reeval_cli.commands.run import Evals, open_session
+from reeval_cli.options import (
+    Against,
+    Concurrency,
+    Context,
+    Detach,
+    Discovery,
+    Json,
+    JudgeModel,
+    Namespace,
+    Output,
+    Paths,
+    Profile,
+    Registry,
+    SkipRefused,
+    Verbose,
+)
+from reeval_operator.errors import Invalid
+
+if TYPE_CHECKING:
+    from reeval_cli.launch.session import Session
+    from reeval_cli.remote import Remote
+    from reeval_operator.contracts.record import Record
+
+Earlier = Annotated[str, typer.Argument(metavar="RUN", help="A run's name, id or commit, `latest` or `latest~N`.")]
+Ceiling = Annotated[
+    int | None,
+    typer.Option(min=1, max=10_000, metavar="N", help="The new ceiling of runs. By default, what would tell."),
+]
+
+
+def retry(
+    run: Earlier = "latest",
+    concurrency: Concurrency = None,
+    detach: Detach = False,
+    output: Output = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+    namespace: Namespace = None,
+    context: Context = None,
+) -> None:
+    """Rerun a run's infra errors and skipped attempts, on its plan."""
+    session = open_session(namespace, context, detach, output, as_json, verbose)
+    remote, earlier = _finished(run, session)
+    if earlier["counts"]["total"] and not earlier["counts"]["errored"] and not earlier["counts"]["skipped"]:
+        raise Invalid(
+            f"run {earlier['id']} has no infra error or skipped attempt to retry. `reeval run` starts afresh."
+        )
+    _start(session, remote, earlier, retryOf=earlier["id"], concurrency=concurrency)
+
+
+def more(
+    run: Earlier = "latest",
+    runs: Ceiling = None,
+    concurrency: Concurrency = None,
+    detach: Detach = False,
+    output: Output = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+    namespace: Namespace = None,
+    context: Context = None,
+) -> None:
+    """Keep a run's attempts, and add to them until its effects are decided or it reaches its new ceiling."""
+    session = open_session(namespace, context, detach, output, as_json, verbose)
+    remote, earlier = _finished(run, session)
+    _start(session, remote, earlier, moreOf=earlier["id"], runs=runs, concurrency=concurrency)
+
+
+def regrade(
+    run: Earlier = "latest",
+    paths: Paths = None,
+    evals: Evals = None,
+    judge: JudgeModel = None,
+    against: Against = None,
+    discovery: Discovery = None,
+    skip_refused: SkipRefused = False,
+    profile: Profile = None,
+    registry: Registry = None,
+    concurrency: Concurrency = None,
+    detach: Detach = False,
+    output: Output = None,
+    as_json: Json = False,
+    verbose: Verbose = False,
+    namespace: Namespace = None,
+    context: Context = None,
+) -> None:
+    """Grade a run's attempts again with these files' checks. No agent starts, so it needs no agent's key."""
+    from reeval_cli.importers.gathering import Flags, drafted
+    from reeval_cli.launch import regrading
+    from reeval_cli.manifests.choices import Choices
+    from reeval_cli.output import console
+
+    session = open_session(namespace, context, detach, output, as_json, verbose)
+    _, earlier = _finished(run, session)
+    flags = Flags("regrade", (), judge, against, discovery, skip_refused)
+    choices = Choices(
+        evals or (),
+        concurrency=concurrency,
+        verify=earlier["verify"],
+        regrade_of=earlier["id"],
+        profile=profile,
+        registry=registry,
+    )
+    with drafted(paths or [], flags, choices, needs_keys=False) as made:
+        regrading.without_agents_keys(made)
+        for warning in made.warnings:
+            console.say(f"warning: {warning}")
+        raise typer.Exit(session.send(made))
+
+
+def _finished(reference: str, session: "Session") -> "tuple[Remote, Record]":
+    from reeval_cli.records.source import cluster_run, is_saved
+    from reeval_cli.remote import connect
+
+    if is_saved(reference):
+        raise Invalid(f"{reference} is a path. Name a run on the cluster first: only there are its plan and files.")
+    remote = connect(session.namespace, session.context)
+    earlier = cluster_run(remote, remote.find(reference), session.namespace, session.context).record()
+    if "outcome" not in earlier:
+        raise Invalid(f"run {earlier['id']} is still going. Wait for it with `reeval show --follow`, or cancel it.")
+    return remote, earlier
+
+
+def _start(session: "Session", remote: "Remote", earlier: "Record", **fields: Any) -> NoReturn:
+    from reeval_cli.launch.creation import new_run
+    from reeval_cli.remote import references
+
+    spec = {name: value for name, value in fields.items() if value}
+    raise typer.Exit(session.start(remote, new_run({"name": references.stem(earlier["name"])}, spec), {}))

@@ -1,0 +1,139 @@
+"""Sets a regrade's plan beside the earlier run's: the agent must have seen the same, and only checks may differ."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from reeval_operator.api.base import seconds
+from reeval_operator.contracts.attempt import Step
+from reeval_operator.errors import InfraError, Invalid
+from reeval_operator.grading import scores
+from reeval_operator.grading.regrade import reads_files
+from reeval_operator.plan import steps
+from reeval_operator.plan.cells import Attempt
+from reeval_operator.plan.frozen import Frozen
+from reeval_operator.plan.work import Work
+
+MOST_NAMED = 10
+_LEAVE_STATE = ("run", "serve", "place")
+
+
+class Change(NamedTuple):
+    """What a regrade asks of one attempt."""
+
+    steps: list[Step]
+    changed: list[int]  # the places of the steps that are new or differ
+
+
+def shaped_as(new: Frozen, earlier: Frozen) -> Frozen:
+    """The new files at the earlier run's size, which flags, a profile or `more` may have set. Raises Invalid."""
+    runs = {eval_.name: eval_.runs for eval_ in earlier.plan().evals}
+    evals = [one.model_copy(update={"runs": runs[one.name]}) for one in new.evals if one.name in runs]
+    if not evals:
+        raise Invalid(f"none of these evals is in the earlier run, which has: {', '.join(list(runs)[:MOST_NAMED])}")
+    given = {harness.name: harness.model_copy(update={"api_key": None}) for harness in new.spec.harnesses}
+    for harness in earlier.spec.harnesses:
+        same = given.get(harness.name, harness.model_copy(update={"api_key": None}))
+        if same.model_dump() != harness.model_copy(update={"api_key": None}).model_dump():
+            raise Invalid(_refusal([f"the harness {harness.name}"]))
+    kept = {name: getattr(earlier.spec, name) for name in ("harnesses", "only_cases", "verify")}
+    left_out = [f'eval "{one.name}" is left out: the earlier run lacks it' for one in new.evals if one.name not in runs]
+    return new.model_copy(
+        update={
+            "spec": new.spec.model_copy(update=kept),
+            "evals": evals,
+            "warnings": left_out,
+            **{name: getattr(earlier, name) for name in ("image", "default_versions", "earlier_runs")},
+        }
+    )
+
+
+def changes(work: Work, earlier: Work) -> dict[str, Change]:
+    """By attempt, for those that both plans have. Raises Invalid if an agent would have seen something else."""
+    before = {attempt.id: attempt for attempt in earlier.attempts}
+    by_case: dict[object, Change | None] = {}
+    found: dict[str, Change] = {}
+    parts: dict[str, None] = {}
+    for attempt in work.attempts:
+        if not (old := before.get(attempt.id)):
+            parts[f'eval "{attempt.eval.name}": {_what_is_new(attempt, earlier)}'] = None
+            continue
+        if (key := (attempt.cell, attempt.case.name)) not in by_case:
+            by_case[key], differing = _compare(attempt, work, old, earlier)
+            parts |= {f'eval "{attempt.eval.name}": {part}': None for part in differing}
+        if change := by_case[key]:
+            found[attempt.id] = change
+    if parts:
+        raise Invalid(_refusal(list(parts)))
+    return found
+
+
+def changed_places(new: Sequence[Step], old: Sequence[Step]) -> list[int]:
+    """A step after the last turn has changed if it differs, or if the commands and files before it do."""
+    earlier = [_in_context(old, place) for place in range(scores.last_turn(old) + 1, len(old))]
+    return [place for place in range(scores.last_turn(new) + 1, len(new)) if _in_context(new, place) not in earlier]
+
+
+def _in_context(listed: Sequence[Step], place: int) -> list[Any]:
+    before = [_meaning(step)[:2] for step in listed[:place] if step["kind"] in _LEAVE_STATE]
+    return [_meaning(listed[place]), before if reads_files(listed[place]) else []]
+
+
+def _meaning(step: Step) -> list[Any]:
+    """Its weight, and whether it is only reported, change no result."""
+    return [step["kind"], step["args"], step["name"], step["negated"]]
+
+
+def _compare(attempt: Attempt, work: Work, old: Attempt, earlier: Work) -> tuple[Change | None, list[str]]:
+    try:
+        old_steps, old_parts = _seen(old, earlier)
+    except InfraError:
+        return None, []  # its agent never ran
+    try:
+        new_steps, new_parts = _seen(attempt, work)
+    except InfraError as error:
+        raise Invalid(f'eval "{attempt.eval.name}": {error}') from None
+    differing = [part for part in new_parts | old_parts if new_parts.get(part) != old_parts.get(part)]
+    changed = changed_places(new_steps, old_steps)
+    if _judge_of(attempt) != _judge_of(old):
+        asked = (place for place, step in enumerate(new_steps) if step["kind"] == "judge")
+        changed = sorted({*changed, *(place for place in asked if place > scores.last_turn(new_steps))})
+    return Change(new_steps, changed), differing
+
+
+def _judge_of(attempt: Attempt) -> object:
+    judge = attempt.part.judge
+    return judge and (judge.model, judge.base_url)
+
+
+def _seen(attempt: Attempt, work: Work) -> tuple[list[Step], dict[str, Any]]:
+    """The attempt's steps, and by name each part of what its agent saw."""
+    if error := work.failed.get(attempt.environment):
+        raise error.with_traceback(None)
+    files, flat = steps.for_attempt(attempt, work.frozen.pins)
+    of = f"of the environment {attempt.cell.environment.name}"
+    parts = {f"the {name} {of}": value for name, value in work.prepared_for(attempt).parts().items()}
+    parts |= {"its `files`": files, "its `timeout`": seconds(attempt.part.timeout)}
+    parts[f'the `vars` of the case "{attempt.case.name}"'] = attempt.case.vars or {}
+    return flat, parts | dict(_up_to_the_last_turn(flat))
+
+
+def _up_to_the_last_turn(flat: list[Step]) -> Iterator[tuple[str, Any]]:
+    """A check between turns is among these: it can change files, and decide whether the next turn runs."""
+    turns = 0
+    for place, step in enumerate(flat[: scores.last_turn(flat) + 1]):
+        turns += step["kind"] in scores.TURNS
+        name = f"turn {turns}" if step["kind"] in scores.TURNS else f"step {place + 1}, before turn {turns + 1}"
+        yield name, [_meaning(step), step["required"]]
+
+
+def _what_is_new(attempt: Attempt, earlier: Work) -> str:
+    old = next(eval_ for eval_ in earlier.plan.evals if eval_.name == attempt.eval.name)
+    if all(cell.key != attempt.cell.key for cell in old.cells):
+        return f"the arm {attempt.cell.name}, which is new"
+    return f'the case "{attempt.case.name}", which is new'
+
+
+def _refusal(parts: list[str]) -> str:
+    more = [f"and {len(parts) - MOST_NAMED} more"] if len(parts) > MOST_NAMED else []
+    opening = "a regrade may change only the checks after the last turn, but the agents would have seen other things."
+    return "\n  ".join([f"{opening} Put these back, or start a new run:", *parts[:MOST_NAMED], *more])
