@@ -35,6 +35,9 @@ attemptPods:
   annotations: {}
   priorityClassName: ""
   imagePullSecrets: []
+  # No agent starts in a pod that can reach one of these against its policy: `dns` for the cluster's resolver, or IP:PORT.
+  # Add an address outside the cluster that answers, to catch a network plugin's cluster-wide rules.
+  mustNotReach: [dns]
 
 # Private CIDRs that git, attempts, MCP servers and model servers may be in. Otherwise only public addresses are reached.
 privateNetworks: []

@@ -3,9 +3,11 @@
 import json
 
 from reeval_cli.cluster import paths
-from reeval_cli.cluster.shell import attempt, run, say, succeeds
+from reeval_cli.cluster.errors import ClusterError
+from reeval_cli.cluster.shell import run, say, succeeds, wait_until
 
 NAME = "reeval-throwaway"
+NODE = f"{NAME}-control-plane"
 TEST_ZONE = f"""test:53 {{
   template IN A {{
     answer "{{{{ .Name }}}} 30 IN A {paths.TEST_ADDRESS}"
@@ -21,8 +23,17 @@ def docker_works() -> bool:
     return succeeds("docker", "info")
 
 
-def is_running() -> bool:
-    return attempt("docker", "inspect", "--format={{.State.Running}}", f"{NAME}-control-plane").stdout.strip() == "true"
+def resume() -> bool:
+    """Starts the node again if it was stopped, as after a reboot. Returns whether it still exists."""
+    if not docker_works():
+        raise ClusterError("the throwaway cluster runs in Docker, which does not answer. Start Docker, and try again.")
+    found = run("docker", "ps", "--all", f"--filter=name=^{NODE}$", "--format={{.State}}").strip()
+    if found and found != "running":
+        say("Starting the stopped node")
+        run("docker", "unpause" if found == "paused" else "start", NODE)
+    if found and not wait_until(lambda: succeeds("kubectl", "get", "--raw=/readyz"), 120):
+        raise ClusterError(f"Kubernetes does not answer in {NODE}. `reeval cluster down` deletes it, with its records.")
+    return bool(found)
 
 
 def start() -> None:

@@ -14,7 +14,7 @@ from reeval_cli.cluster.shell import say
 
 def up(with_uplink: bool = False) -> None:
     with exclusively():
-        running = paths.kubeconfig() is not None and (not paths.is_kind() or kind.is_running())
+        running = resume()
         docker = paths.is_kind() if running else kind.docker_works()
         if not running:
             remove()
@@ -35,6 +35,16 @@ def up(with_uplink: bool = False) -> None:
         release.install(image)
         network = "kind" if docker else "with an uplink" if uplink.is_connected() else "sealed"
         say(f"The throwaway cluster is up ({network}): KUBECONFIG={paths.kubeconfig()}")
+
+
+def resume() -> bool:
+    """Returns whether the cluster runs, having started a kind node that was only stopped."""
+    if not (paths.state() / "ready").exists():
+        return False
+    if kind.resume() if paths.is_kind() else paths.node_is_alive():
+        return True
+    say("The earlier cluster has ended and cannot be started again. A new one replaces it, without its records.")
+    return False
 
 
 def down() -> None:

@@ -31,12 +31,26 @@ def bundle() -> Path:
 
 def kubeconfig() -> Path | None:
     """Returns the cluster's kubeconfig, or None if it is down. It works on the host and inside the cluster alike."""
-    is_up = (state() / "ready").exists() and (is_kind() or node_is_alive())
+    is_up = (state() / "ready").exists() and (_api_listens() if is_kind() else node_is_alive())
     return state() / "kubeconfig" if is_up else None
 
 
 def is_kind() -> bool:
     return (state() / "kind").exists()
+
+
+def _api_listens() -> bool:
+    """Tells a running kind node from a stopped one, far sooner than Docker would."""
+    import re
+    import socket
+
+    try:
+        server = re.search(r"server: https://\[?([^\s\]]+)\]?:(\d+)", (state() / "kubeconfig").read_text())
+        if server:
+            socket.create_connection((server[1], int(server[2])), 1).close()
+    except OSError:
+        return False
+    return bool(server)
 
 
 def node_is_alive() -> bool:

@@ -34,6 +34,7 @@ TOKEN_HEADER = "X-Reeval-Token"
 REFUSED_HEADER = "X-Reeval-Refused"  # marks an answer as the gateway's own, not the upstream's
 ENDPOINT_HEADER = "X-Reeval-Endpoint"  # where an SSE MCP server takes messages; the relay drops the agent's own
 POD_HEADER = "X-Reeval-Pod"
+MUST_NOT_REACH = "REEVAL_MUST_NOT_REACH"  # the supervisor's variable that lists ADDRESS:PORT for the canary
 SECRET_PREFIX = "REEVAL_SECRET_"  # of the supervisor's variables that hold secrets
 
 # The release's pods have NAME_LABEL=reeval, and COMPONENT_LABEL=operator, gateway or attempt.

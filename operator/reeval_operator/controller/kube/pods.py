@@ -1,6 +1,8 @@
 """The pod of one try. Pure."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from typing import Any, NamedTuple
 
 from kubernetes.utils.quantity import parse_quantity
@@ -171,6 +173,7 @@ def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Sett
             {"name": "REEVAL_TOKEN", "value": token},
             {"name": "REEVAL_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {"name": "REEVAL_PROVIDER_PATIENCE", "value": str(seconds(settings.provider_patience))},
+            {"name": pod_layout.MUST_NOT_REACH, "value": " ".join(_must_not_reach(job, settings, cluster))},
             *(_from_secret(name, ref) for name, ref in secrets.items()),
         ],
         "resources": settings.supervisor_resources.to_json(),
@@ -178,6 +181,16 @@ def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Sett
         "securityContext": powers | {"readOnlyRootFilesystem": True},
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
+
+
+def _must_not_reach(job: Job, settings: Settings, cluster: Cluster) -> Iterator[str]:
+    """The chart's addresses, but for those that this pod's own policy allows."""
+    egress = job.prepared.egress
+    for entry in settings.attempt_pods.must_not_reach if egress.mode != "allow-all" else []:
+        host, _, port = entry.rpartition(":")
+        for address in cluster.nameservers if entry == "dns" else [host.strip("[]")]:
+            if not any(ip_address(address) in ip_network(cidr.cidr) for cidr in egress.cidrs):
+                yield f"{address}:{53 if entry == 'dns' else port}"
 
 
 def _sandbox(name: str, job: Job, settings: Settings) -> Object:

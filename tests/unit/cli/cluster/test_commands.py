@@ -3,13 +3,14 @@
 import fcntl
 import os
 import signal
+import socket
 import subprocess
 import sys
 
 import pytest
 from typer.testing import CliRunner
 
-from reeval_cli.cluster import containerd, images, paths, prerequisites, shell
+from reeval_cli.cluster import containerd, images, lifecycle, paths, prerequisites, shell
 from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.commands.cluster import app
 
@@ -28,6 +29,34 @@ def marked_as_kind(state):
     """Under kind, `exec` enters no namespaces."""
     (state / "kind").touch()
     (state / "ready").touch()
+    with socket.create_server(("127.0.0.1", 0)) as api:
+        (state / "kubeconfig").write_text(f"    server: https://127.0.0.1:{api.getsockname()[1]}\n")
+        yield api
+
+
+def test_a_stopped_kind_node_is_not_taken_for_a_cluster_that_is_up(marked_as_kind):
+    assert paths.kubeconfig()
+    marked_as_kind.close()
+    assert paths.kubeconfig() is None
+
+
+@pytest.mark.usefixtures("marked_as_kind")
+@pytest.mark.parametrize("docker_is_up", [True, False])
+def test_up_keeps_a_stopped_kind_node(state, docker_is_up, monkeypatch):
+    paths.tools().mkdir(parents=True)
+    for name in ("docker", "kind", "kubectl"):
+        script = f"echo {name} $1 >>{state.parent}/calls; [ $1 = ps ] && echo exited; exit {int(not docker_is_up)}"
+        (paths.tools() / name).write_text(f"#!/bin/sh\n{script}\n")
+        (paths.tools() / name).chmod(0o755)
+
+    def go_no_further(_):
+        raise ClusterError("building")
+
+    monkeypatch.setattr(images, "Builder", go_no_further)
+    with pytest.raises(ClusterError, match="building" if docker_is_up else "Start Docker"):
+        lifecycle.up()
+    calls = (state.parent / "calls").read_text()
+    assert ("docker start" in calls, "kind" in calls, (state / "ready").exists()) == (docker_is_up, False, True)
 
 
 def test_there_is_a_kubeconfig_only_while_a_ready_node_lives(state):

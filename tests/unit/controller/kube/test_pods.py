@@ -24,7 +24,7 @@ SERVICE = {"name": "db", "image": "db", "user": 999, "port": 1, "args": ["$(HOME
 def manifest(environment=None, install=None, run=None, **values):
     work = Work(frozen(None, {"env": environment or {}}, environment="env", arch="arm64", **run or {}))
     job = specs.job_for(work.attempts[0], work, dict.fromkeys(work.builds, install))
-    place = pods.Cluster("fd00::1", "fd00::2", "arm64", [])
+    place = pods.Cluster("fd00::1", "fd00::2", "arm64", ["10.96.0.10"])
     return pods.manifest(RUN, "a.1", job, "token", settings(**values), place)
 
 
@@ -86,6 +86,19 @@ def test_no_container_asks_for_less_than_the_chart_can_raise():
     assert [found[name]["resources"]["requests"] for name in ("supervisor", "checks", "seed")] == [
         least["requests"]
     ] * 3
+
+
+@pytest.mark.parametrize(
+    ("egress", "probed"),
+    [
+        ({}, "10.96.0.10:53 2001:db8::1:443"),
+        ({"cidrs": [{"cidr": "2001:db8::/64"}]}, "10.96.0.10:53"),
+        ({"mode": "allow-all"}, ""),
+    ],
+)
+def test_the_canary_tries_only_what_the_pods_policy_forbids(egress, probed):
+    pod = manifest({"egress": egress}, attemptPods={"mustNotReach": ["dns", "[2001:db8::1]:443"]})
+    assert {"name": "REEVAL_MUST_NOT_REACH", "value": probed} in containers(pod)["supervisor"]["env"]
 
 
 def test_root_is_refused_with_the_way_to_allow_it():

@@ -1,8 +1,9 @@
 """The proof of isolation, before a gateway whose forbidden ports are open or closed."""
 
+import itertools
 import socket
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -54,3 +55,29 @@ def test_a_cluster_that_enforces_nothing_ends_the_environment_after_the_short_wa
     unenforced = fault()
     assert faults.rule(unenforced.reason)[1:] == ("environment", "never")
     assert "does not enforce NetworkPolicy" in str(unenforced)
+
+
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])
+def test_a_rule_that_lets_the_pod_reach_another_address_is_found_though_the_canary_is_silent(ports, monkeypatch, kind):
+    with socket.socket(type=kind) as other:
+        other.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(canary, "_DNS", port := other.getsockname()[1])
+        monkeypatch.setenv(pod_layout.MUST_NOT_REACH, f"127.0.0.1:{port}")
+        canary.prove_isolation("127.0.0.1")
+
+        def echo():
+            with suppress(OSError):
+                while True:
+                    other.sendto(*other.recvfrom(512))
+
+        other.settimeout(1)
+        other.listen() if kind == socket.SOCK_STREAM else threading.Thread(target=echo, daemon=True).start()
+        leak = fault()
+    assert leak.reason == "NotIsolated" and f"127.0.0.1 on port {port}" in str(leak)
+
+
+def test_a_moment_of_silence_is_no_proof_for_a_pod_that_was_seen_to_be_open(monkeypatch):
+    rounds = itertools.cycle([False, True, True])
+    monkeypatch.setattr(canary, "_answering", lambda *_: None)
+    monkeypatch.setattr(canary, "_is_fenced", lambda _: next(rounds))
+    assert not canary._is_fenced_within("127.0.0.1", 0.1)
