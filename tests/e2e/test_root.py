@@ -103,6 +103,7 @@ def rooted(allowing, web):
                 eval_={"runs": 2},
                 sandbox=ROOT | {"workdir": "/app"},
                 setup=[made],
+                snapshot="always",
             ),
             "processes": scene(
                 {"send": f"{SERVE.format(8002)} {answers(8002)}"},

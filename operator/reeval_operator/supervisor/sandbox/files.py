@@ -224,11 +224,3 @@ def remove_entry(name: str, parent: int | None = None) -> None:
                 if stat.S_ISDIR(os.lstat(folder, dir_fd=descriptor).st_mode):
                     os.chmod(folder, 0o700, dir_fd=descriptor)
         shutil.rmtree(name, dir_fd=parent)
-
-
-def locate(path: str) -> str:
-    return Files(pod_layout.WORKSPACE).locate(path)
-
-
-def read(path: str, most: int) -> bytes:
-    return Files(pod_layout.WORKSPACE).read(path, most)

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor import tools
-from reeval_operator.supervisor.sandbox.files import Files
 from reeval_operator.supervisor.sandbox.shell import BUSYBOX, quote
 
 if TYPE_CHECKING:
-    from reeval_operator.contracts.attempt import Layer, Spec
+    from reeval_operator.contracts.attempt import Spec
     from reeval_operator.supervisor.operator_client import OperatorClient
     from reeval_operator.supervisor.sandbox.containers import Sandbox
     from reeval_operator.supervisor.sandbox.shell import Shell
@@ -97,7 +96,3 @@ def pack(folder: str, members: list[str], *options: str) -> str:
     if code:
         raise InfraError("PackFailed", f"could not archive the files: {printed[-500:].decode(errors='replace')}")
     return path
-
-
-def lay(link: OperatorClient, layers: list[Layer]) -> None:
-    Files(pod_layout.WORKSPACE).lay(link, layers)
