@@ -9,10 +9,20 @@ import time
 from pathlib import Path
 
 from reeval_cli.records import save
+from tests.support.browser import chromium
 from tests.support.records import make_evidence, make_record
 
 REEVAL = Path(sys.executable).with_name("reeval")
 REPEATS = 5
+TIMED_SEARCH = """
+const [text, done] = arguments, began = performance.now(), form = document.querySelector(".search");
+new MutationObserver(() => {
+  const said = document.querySelector("#found .summary")?.textContent;
+  if (said) requestAnimationFrame(() => setTimeout(() => done([(performance.now() - began) / 1000, said])));
+}).observe(document.getElementById("found"), { childList: true });
+form.querySelector("input").value = text;
+form.requestSubmit();
+"""
 
 
 def large_run(folder: Path) -> None:
@@ -46,6 +56,23 @@ def figure(label: str, target: float | None, *args: object) -> None:
     print(f"{label}: {statistics.median(times):.2f} s, median of {REPEATS}{size}{goal}", flush=True)
 
 
+def search(folder: Path) -> None:
+    """Times the page's search in Chromium, from the submit until the list is drawn."""
+    (path := folder / "report.html").write_bytes(
+        subprocess.run([REEVAL, "show", folder, "--format", "html"], check=True, capture_output=True).stdout
+    )
+    with chromium() as browser:
+        for label, text in (("found nowhere", "no such text"), ("found in every attempt", "return")):
+            times = []
+            for _ in range(REPEATS):
+                browser.get("about:blank")
+                browser.get(path.as_uri())
+                seconds, said = browser.execute_async_script(TIMED_SEARCH, text)
+                times.append(seconds)
+            figure = f"{statistics.median(times):.2f} s, median of {REPEATS} (target: under 2 s)"
+            print(f"search of that page, {label}: {figure}. {said}", flush=True)
+
+
 def main(_release) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         large, many = Path(scratch, "large"), Path(scratch, "many")
@@ -53,5 +80,6 @@ def main(_release) -> None:
         many_runs(many)
         figure("show, 2,000 saved attempts", 5, "show", large)
         figure("HTML report, 2,000 saved attempts", 5, "show", large, "--format", "html")
+        search(large)
         figure("history, 1,000 saved runs", 1, "history", many, "--limit", 1000)
         figure("query, 1,000 saved runs", None, "query", "flaky", many)

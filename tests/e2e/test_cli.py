@@ -74,7 +74,7 @@ def test_the_exit_code_and_the_output_tell_the_outcome(release, start, tmp_path)
     assert "+hello" in (tmp_path / "results/one/attempts" / record["attempts"][0]["id"] / "diff.patch").read_text()
 
     out, _ = ended(fails, 1)
-    assert out.startswith("fail             hello") and "grep -qx hello" in out
+    assert out.startswith('"hello" failed') and "\nfail             hello" in out and "grep -qx hello" in out
     suggested = next(line for line in out.splitlines() if line.startswith("next")).split()[2:]
     assert "+goodbye" in release.reeval(*suggested, check=True).stdout
 
@@ -112,7 +112,7 @@ def test_a_run_outlives_its_cli_and_can_be_followed_again(release, start, tmp_pa
     first.kill()
     follower, tail = start("show", run.name, "--follow"), start("logs", run.id, "-f")
     run.patch(suspend=False)
-    assert ended(follower, 0)[0].startswith(f"pass             {gate}")
+    assert f"\npass             {gate}" in ended(follower, 0)[0]
     out, _ = ended(tail, 0)
     assert (out.count("heard First"), out.count("heard Second")) == (1, 1)
 
@@ -232,7 +232,7 @@ def test_the_first_hour(release, tmp_path):
     assert "with-rules" in reeval("history", "--eval", "fixes a typo")
     sql = "SELECT DISTINCT effect FROM arms WHERE eval = 'fixes a typo' AND role = 'variant'"
     assert json.loads(reeval("query", sql, "--json")) == [{"effect": "helped"}]
-    assert reeval("verify").startswith("pass")
+    assert "\npass " in reeval("verify")
 
 
 def test_following_outlasts_an_outage_of_the_api_server(release, start, tmp_path):
@@ -247,7 +247,7 @@ def test_following_outlasts_an_outage_of_the_api_server(release, start, tmp_path
         created(release, stem).patch(suspend=False)
         assert process.stderr.readline().startswith("waiting: the cluster at")
         link.is_cut = False
-        assert ended(process, 0)[0].startswith("pass")
+        assert "\npass " in ended(process, 0)[0]
 
 
 def test_following_outlasts_a_restart_of_the_operator(release, start, tmp_path):
@@ -256,4 +256,4 @@ def test_following_outlasts_a_restart_of_the_operator(release, start, tmp_path):
     until(lambda: run.id)
     release.kubectl("delete", "pods", "-l", f"{pod_layout.COMPONENT_LABEL}=operator")
     run.patch(suspend=False)
-    assert ended(process, 0)[0].startswith("pass")
+    assert "\npass " in ended(process, 0)[0]

@@ -31,3 +31,9 @@ def chromium():
     # With the driver named, Selenium downloads nothing.
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
         yield session
+
+
+def set_width(session, width):
+    """Chromium's window cannot be as narrow as a phone, so the screen is emulated."""
+    screen = {"width": width, "height": 844, "screenWidth": width, "screenHeight": 844}
+    session.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen | {"deviceScaleFactor": 1, "mobile": False})

@@ -1,5 +1,6 @@
 """Made-up records and evidence, for testing what reads results without running anything."""
 
+import base64
 import hashlib
 from collections import Counter
 
@@ -12,6 +13,7 @@ HOSTILE = (
     "\x1b[2J\x1b]0;title\x07\x9b31m\x00\ud800\u202e\uffff [bold]x[/nope] ``` | [link](http://a.test) @team\n"
     "::error::forged\n</script><script>window.owned=1</script><img src=x onerror='window.owned=1'>]]>&amp;{{7*7}}"
 )
+VERIFY_SIDES = ("solution", "untouched")
 LIFT = {"points": 100.0, "low": 31.0, "high": 100.0, "p": 0.0078, "method": "Boschloo's exact test"}
 
 
@@ -171,6 +173,79 @@ def annotated_record(text="greet"):
     attempt["checks"][0]["status"], attempt["models"] = "error", variant["models"]
     attempt["arrivals"] = [{"kind": "skill", "name": text, "offered": True, "loaded": False}]
     return record | {"sources": [{"source": f"skills-{text}", "commit": "1f3c9a52e0b7" + "0" * 28}]}
+
+
+def scored_record(text="tides"):
+    """A compare on scores, with all that a verdict can say of its cost, its skills and where it came from."""
+    cases = {"plain": {"a": "FFFF", "b": "PFFF"}, "skilled": {"a": "PPPF", "b": "PPFP"}}
+    record = make_record(cases)
+    (verdict,) = record["evals"]
+    baseline, variant = verdict["arms"]
+    for attempt in record["attempts"]:
+        loaded = attempt["cell"] == variant["key"] and attempt["run"] > 1
+        attempt["checks"][0]["weight"] = 2
+        attempt["checks"] += [
+            {
+                "name": "reward",
+                "status": attempt["outcome"],
+                "message": "",
+                "score": 1 if attempt["outcome"] == "pass" else 0.75,
+            },
+            {"name": "loads it", "status": "pass" if loaded else "fail", "message": "", "reportOnly": True},
+        ]
+        attempt["score"] = 1 if attempt["outcome"] == "pass" else 0.25
+        if attempt["cell"] == variant["key"]:
+            attempt["arrivals"] = [{"kind": "skill", "name": text, "offered": True, "loaded": loaded}]
+    for arm, loads, some_pass in ((baseline, 0, 50.0), (variant, 6, 100.0)):
+        tally = {"passed": arm["passed"], "counted": 8}
+        arm["checks"] += [
+            {"name": "reward", **tally, "score": 75 + 25 * arm["passed"] / 8},
+            {"name": "loads it", "passed": loads, "counted": 8, "reportOnly": True},
+        ]
+        arm |= {"score": 25 + 75 * arm["passed"] / 8, "repeats": {"k": 4, "any": some_pass, "all": 0.0}}
+        arm["perSolved"] = {"tokens": 9000 / arm["passed"], "usd": 0.08 / arm["passed"]}
+    variant["effort"] = variant["effort"] | {"tokens": 790.0}
+    variant["lift"] |= {"points": 47.0, "low": -2.0, "high": 71.0, "p": 0.07, "likeThese": [-9.0, 88.0]}
+    variant["lift"] |= {"population": "repeated runs of these 2 cases", "fixed": ["a"]}
+    variant |= {"effect": "can't tell yet", "effectNote": f"a note on {text}"}
+    variant["changes"] = {
+        "tokens": {"percent": -30.0, "low": -41.0, "high": -18.0, "p": 0.001},
+        "time": {"percent": 7.0},
+    }
+    variant["uses"] = [{"kind": "skill", "name": text, "offered": 8, "used": 6, "passed": 4}]
+    finding = {"effect": "helped", "lift": variant["lift"]}
+    variant["discovery"] = {"text": finding, "finding": finding, "loaded": 6, "fix": "description"}
+    variant["discovery"]["sentence"] = f"fix the description of {text}"
+    verdict |= {"measure": "score", "margin": 5, "toTell": {"runs": 9, "attempts": 20, "usd": 0.2}}
+    return record | {
+        "differences": {variant["key"]: [f"adds the skill {text}"]},
+        "origin": {"commit": "9be6036" + "0" * 33, "branch": f"try-{text}"},
+        "regradeOf": "run-0000",
+        "flipped": [{"attempt": record["attempts"][8]["id"], "was": "fail", "now": "pass"}],
+    }
+
+
+def verify_record(cases):
+    """`cases` maps a name to two letters: how its solution ended, and how doing nothing did."""
+    sides = {side: {case: letters[place] for case, letters in cases.items()} for place, side in enumerate(VERIFY_SIDES)}
+    records = [make_record({"-": letters}, harness=side) for side, letters in sides.items()]
+    record = make_record(sides) | {
+        "verify": True,
+        "models": {},
+        "attempts": records[0]["attempts"] + records[1]["attempts"],
+    }
+    wrong = [one for one in record["attempts"] if (one["outcome"] == "pass") != one["cell"].startswith("solution")]
+    arms = [each["evals"][0]["arms"][0] for each in records]
+    for arm in arms:
+        arm.pop("gateMissed", None)
+    record["outcome"] = "fail" if wrong else "pass"
+    failures = [{"attempt": one["id"], "check": "", "message": f"case {one['case']} is not sound"} for one in wrong]
+    record["evals"][0] |= {"outcome": record["outcome"], "arms": arms, "failures": failures}
+    return record
+
+
+def kept_file(path, content):
+    return {"path": path, "size": len(content), "base64": base64.b64encode(content).decode()}
 
 
 def hostile_record():

@@ -19,8 +19,9 @@ def query(
     namespace: Namespace = None,
     context: Context = None,
 ) -> None:
-    """Run read-only SQL over runs, arms, attempts and checks."""
+    """Run read-only SQL over runs, arms, attempts, checks and tool calls."""
     from reeval_cli.output import console
+    from reeval_cli.output.units import plural
     from reeval_cli.records.database import ask
     from reeval_cli.records.source import Source
     from reeval_cli.report import rows
@@ -28,7 +29,12 @@ def query(
     if not sql:
         console.emit(rows.catalogue())
         return
-    answer = ask(Source(namespace, context).records(directory), sql)
+    source = Source(namespace, context)
+    answer = ask(source.records(directory), sql, source.evidence)
+    if answer.unseen:
+        console.say(
+            f"warning: `tool_calls` lacks the calls of {plural(answer.unseen, 'attempt')}, whose evidence is missing."
+        )
     if as_json or form == "json":
         console.write_json(rows.as_objects(answer))
     elif form == "csv":

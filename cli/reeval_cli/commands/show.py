@@ -35,7 +35,7 @@ def show(
     if output and output.suffix in (".html", ".md", ".xml"):
         raise Invalid(f"-o names a folder to save the run in. For a report, redirect: `--format html > {output}`.")
     found = Source(namespace, context).run(run)
-    record = watching.watch(found.follow(), verbose=verbose) if follow else found.record()
+    record = watching.watch(found.follow(), verbose=verbose, evidence_of=found.evidence) if follow else found.record()
     if output:
         save(output, record, found.all_evidence())
     if not as_json:

@@ -92,9 +92,9 @@ class Session:
         return 0
 
     def _watch(self, remote: Remote, run_id: str) -> Record:
-        updates = cluster_run(remote, run_id, self.namespace, self.context).follow()
+        run = cluster_run(remote, run_id, self.namespace, self.context)
         try:
-            return watching.watch(updates, verbose=self.verbose, warned=self.warned)
+            return watching.watch(run.follow(), verbose=self.verbose, warned=self.warned, evidence_of=run.evidence)
         except InfraError as error:
             again = f"The run was not cancelled. Follow it with:\n  reeval show {self._reference(run_id)} --follow"
             raise InfraError(error.reason, f"{error}\n{again}") from None

@@ -12,13 +12,13 @@ from reeval_cli.output.text import plain
 RED, GREEN, YELLOW, BOLD, DIM = 31, 32, 33, 1, 2
 STATUS = r"^(?:[\d:]{8} | *)"  # a status word opens its line, after the time or an indent
 COLOURS = {
-    rf"{STATUS}(pass)(?=  )": GREEN,
+    rf"{STATUS}(pass|ok)(?=  )": GREEN,
     rf"{STATUS}(fail|invalid|error|✗)(?=  |(?<=✗))": RED,
-    rf"{STATUS}(infra error|cancelled|incomplete|skipped|warn)(?=  )": YELLOW,
+    rf"{STATUS}(infra error|cancelled|incomplete|skipped|warn|!)(?=  |(?<=!))": YELLOW,
     r"  (helped|fixed)(?=  |$)": GREEN,
     r"  (made it worse|regressed)(?=  |$)": RED,
     r"  (can't tell yet|flaky)(?=  |$)": YELLOW,
-    r"^  ((?:arm|check)  .*)": DIM,
+    r"^  ((?:arm|check|per attempt|over repeated runs|discovery)  .*)": DIM,
     r"^ *(│)": DIM,
     r"  (reeval .*)": BOLD,
 }

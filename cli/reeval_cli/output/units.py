@@ -29,10 +29,24 @@ def points(number: float) -> str:
     return f"{number:+.0f}" if abs(number) >= 1 else f"{number:+.1g}"
 
 
+def percent_change(number: float) -> str:
+    return f"{points(number)}%"
+
+
+def score(points_of_100: float) -> str:
+    """Writes a score in whole points. Only nothing is 0, and only a full score is 100."""
+    return f"{min(99, max(1, round(points_of_100))) if 0 < points_of_100 < 100 else round(points_of_100)}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some(names: Sequence[str], limit: int | None) -> str:
+def some(names: Sequence[str], limit: int | None, between: str = ", ") -> str:
     rest = len(names[limit:]) if limit else 0
-    return ", ".join(names[:limit]) + (f" and {rest} more" if rest else "")
+    return between.join(names[:limit]) + (f" and {rest} more" if rest else "")
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Joins parts as in a sentence: a, b and c."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

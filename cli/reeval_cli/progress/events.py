@@ -1,29 +1,34 @@
 """Turns a run's successive records into lines that say each thing once."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 
+from reeval_cli.analysis.failures import signs
 from reeval_cli.output.text import indented, one_line, quoted
 from reeval_cli.output.units import duration, plural
+from reeval_cli.progress.trace import Trace
 from reeval_cli.records import facts
 from reeval_cli.report import wording
+from reeval_operator.contracts.attempt import SetupRun
 from reeval_operator.contracts.record import AttemptRecord, EnvironmentRecord, Record
 
 TOPIC_COLUMNS = 9
-MESSAGE_COLUMNS = 160
+MESSAGE_COLUMNS, TALLY_COLUMNS = 240, 60
+TEST_TALLY = re.compile(r"\b\d+ (?:failed|failing|errors?)\b")  # as in "4 failed, 3 passed"
 
 
 class News:
     """Remembers what has been said, and gives the lines for what a record adds to that."""
 
-    def __init__(self, *, verbose: bool, passes: bool, warned: Sequence[str] = ()) -> None:
+    def __init__(self, *, verbose: bool, passes: bool, warned: Sequence[str] = (), trace: Trace | None = None) -> None:
         """`warned` are the warnings that were printed before the run was sent."""
-        self.warned = warned
+        self.warned, self.trace = warned, trace
         self.verbose = verbose
         self.passes = passes or verbose  # a progress bar makes a line for each pass needless
         self.told: set[Hashable] = set()
 
     def lines(self, record: Record) -> Iterator[str]:
-        labels = facts.all_arm_labels(record)
+        labels, is_first = facts.all_arm_labels(record), self.is_new("a record")
         if (total := record["counts"]["total"]) and self.is_new("plan"):
             yield line(
                 "plan", f"run {record['id']} · {plural(len(record['evals']), 'eval')} · {plural(total, 'attempt')}"
@@ -35,12 +40,29 @@ class News:
             yield from self.environment_lines(environment)
         if "outcome" not in record and record["message"] and self.is_new(record["message"]):
             yield line("run", record["message"])
+        for pod in record.get("preparing", []):
+            if self.is_new(pod["id"]):
+                yield line("env", pod["what"])
+            yield from self.setup_lines(pod["id"], pod.get("setup", []), ended=False)
         for running in record["running"] if self.verbose else []:
+            yield from self.setup_lines(running["id"], running.get("setup", []), ended=False)
             if self.is_new((running["id"], running["phase"])):
                 yield line(running["phase"], f"{running['id']} {facts.attempt_label(running, labels)}")
+        if self.trace:
+            yield from (line(*each) for each in self.trace.of_running(record))
         for attempt in record["attempts"]:
-            if attempt["outcome"] != "skipped" and self.is_new((attempt["id"], attempt["tries"])):
-                yield from self.attempt_lines(attempt, labels)
+            if attempt["outcome"] == "skipped" or not self.is_new((attempt["id"], attempt["tries"])):
+                continue
+            yield from self.setup_lines(attempt["id"], attempt.get("setup", []), ended=True)
+            # What happened before anyone watched is not news.
+            if self.trace and not is_first and "ranIn" not in attempt:
+                yield from (line(*each) for each in self.trace.of_attempt(attempt["id"]))
+            yield from self.attempt_lines(attempt, labels, verify=record["verify"])
+
+    def setup_lines(self, pod_id: str, steps: list[SetupRun], *, ended: bool) -> Iterator[str]:
+        for number, text in enumerate(wording.setup_lines(steps, ended=ended) if self.verbose else []):
+            if self.is_new((pod_id, number, steps[number]["seconds"])):
+                yield line("env", f"{text} · {pod_id}")
 
     def environment_lines(self, environment: EnvironmentRecord) -> Iterator[str]:
         name, workspace = environment["name"], environment.get("workspace")
@@ -57,20 +79,39 @@ class News:
         if self.verbose and "snapshot" in environment and self.is_new((name, environment["snapshot"])):
             yield line("env", f"{name}: snapshot: {environment['snapshot']}")
 
-    def attempt_lines(self, attempt: AttemptRecord, labels: facts.ArmLabels) -> Iterator[str]:
-        if self.verbose:
-            yield from (line("env", step) for step in wording.setup_lines(attempt.get("setup", [])))
-        if attempt["outcome"] == "pass" and not self.passes:
+    def attempt_lines(self, attempt: AttemptRecord, labels: facts.ArmLabels, *, verify: bool) -> Iterator[str]:
+        standing = facts.standing(attempt, verify=verify)
+        if standing == "pass" and not self.passes:
             return
-        text = f"{attempt['id']} {facts.attempt_label(attempt, labels)} · {duration(facts.attempt_seconds(attempt))}"
-        if attempt["outcome"] != "pass" and attempt["message"] and self.is_new(attempt["message"]):
-            text += f" · {one_line(attempt['message'], MESSAGE_COLUMNS)}"
-        yield line(facts.outcome_word(attempt) + " ", text)
+        parts = [f"{attempt['id']} {facts.attempt_label(attempt, labels)}", duration(facts.attempt_seconds(attempt))]
+        if standing != attempt["outcome"]:
+            parts.append(facts.attempt_word(attempt, verify=verify))
+        elif "fault" in attempt and not self.is_new(attempt["message"]):
+            parts.append(f"{attempt['fault']['reason']}, as above")
+        elif standing != "pass":
+            parts += reasons(attempt)
+        topic = "ok" if verify and standing == "pass" else standing.replace("-", " ")
+        yield line(topic + " ", " · ".join(filter(None, parts)))
 
     def is_new(self, fact: Hashable) -> bool:
         new = fact not in self.told
         self.told.add(fact)
         return new
+
+
+def reasons(attempt: AttemptRecord) -> list[str]:
+    """The line that best says why an attempt did not pass, and a test runner's count of failures."""
+    sign = next(signs(attempt, {}))
+    telling = one_line(f"{sign.check}: " * bool(sign.check) + sign.line, MESSAGE_COLUMNS)
+    tally = next(filter(TEST_TALLY.search, reversed(attempt["message"].split("\n")[1:])), "").strip("= \t")
+    return [telling, "" if tally in telling else one_line(tally, TALLY_COLUMNS)]
+
+
+def standing_line(record: Record) -> str:
+    parts = [f"{facts.ended(record):,} of {plural(record['counts']['total'], 'attempt')} ended"]
+    parts += [f"{len(record['running']):,} running"] if record["running"] else []
+    parts += [f"{pod['what']} for {duration(pod['seconds'])}" for pod in record.get("preparing", [])[:3]]
+    return line("waiting", " · ".join(parts))
 
 
 def line(topic: str, text: str) -> str:

@@ -1,6 +1,7 @@
 """The progress display of a terminal: a bar, and the attempts that are running."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Console, Group, RenderableType
@@ -62,10 +63,13 @@ def seconds_left(ended: int, remaining: int, elapsed: float) -> float | None:
 
 def status(record: Record, left: float | None) -> Text:
     counts, usd = record["counts"], record["metrics"].get("usd")
+    # In a verify run half of the attempts are meant to fail.
+    standings = Counter(facts.standing(attempt, verify=record["verify"]) for attempt in record["attempts"])
+    right, wrong = ("as they should", "the wrong way") if record["verify"] else ("passed", "failed")
     parts = [
         (True, f"{facts.ended(record)}/{counts['total']}", "bold"),
-        (counts["passed"], f"{counts['passed']} passed", "green"),
-        (counts["failed"], f"{counts['failed']} failed", "red"),
+        (standings["pass"], f"{standings['pass']} {right}", "green"),
+        (standings["fail"], f"{standings['fail']} {wrong}", "red"),
         (counts["errored"], plural(counts["errored"], "infra error"), "yellow"),
         (usd, money(usd or 0), ""),
         (left and left >= 1, f"about {duration(left or 0)} left", ""),
@@ -75,7 +79,9 @@ def status(record: Record, left: float | None) -> Text:
 
 def running_lines(record: Record, stale: float) -> list[Text]:
     labels = facts.all_arm_labels(record)
-    lines = [
+    pods = record.get("preparing", [])[:SHOWN_RUNNING]
+    lines = [f"  {'env':<8} {duration(pod['seconds'] + stale):>7}  {pod['what']}" for pod in pods]
+    lines += [
         f"  {attempt['phase']:<8} {duration(attempt['seconds'] + stale):>7}  "
         f"{attempt['id'][:6]}  {facts.attempt_label(attempt, labels)}"
         for attempt in record["running"][:SHOWN_RUNNING]

@@ -30,7 +30,7 @@ def attempt_lines(run: RunReader, prefix: str | None, *, follow: bool, verbose: 
         yield [line for event in events[shown:] for line in transcript.event_lines(event, verbose=verbose)]
         shown = max(shown, len(events))
         if ended:
-            yield transcript.aftermath(whole_attempt(ended, evidence), evidence, verbose=verbose)
+            yield transcript.aftermath(record, whole_attempt(ended, evidence), evidence, verbose=verbose)
         if ended or not follow or "outcome" in record:
             return
         time.sleep(POLL_SECONDS)

@@ -5,19 +5,28 @@ import time
 from collections.abc import Iterator, Sequence
 
 from reeval_cli.output import console
-from reeval_cli.progress.events import News
+from reeval_cli.progress.events import News, standing_line
+from reeval_cli.progress.trace import EvidenceOf, Trace
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import InfraError
 
+QUIET_SECONDS = 30
 
-def watch(updates: Iterator[Record], *, verbose: bool, warned: Sequence[str] = ()) -> Record:
-    """Shows the progress in each record as it arrives, and returns the last one."""
+
+def watch(
+    updates: Iterator[Record], *, verbose: bool, warned: Sequence[str] = (), evidence_of: EvidenceOf | None = None
+) -> Record:
+    """Shows the progress in each record as it arrives, and returns the last one.
+
+    With `evidence_of`, a verbose display has each turn and tool call too.
+    """
+    trace = Trace(evidence_of) if verbose and evidence_of else None
     if console.is_terminal(sys.stderr):
         from reeval_cli.progress.live import shown_live
 
-        updates = shown_live(updates, News(verbose=verbose, passes=False, warned=warned))
+        updates = shown_live(updates, News(verbose=verbose, passes=False, warned=warned, trace=trace))
     else:
-        updates = logged(updates, News(verbose=verbose, passes=True, warned=warned))
+        updates = logged(updates, News(verbose=verbose, passes=True, warned=warned, trace=trace))
     record = None
     for record in updates:  # noqa: B007
         pass
@@ -27,7 +36,13 @@ def watch(updates: Iterator[Record], *, verbose: bool, warned: Sequence[str] = (
 
 
 def logged(updates: Iterator[Record], news: News) -> Iterator[Record]:
+    spoke = time.monotonic()
     for record in updates:
-        now = time.strftime("%H:%M:%S")
-        console.emit([f"{now} {line}" for line in news.lines(record)], sys.stderr)
+        lines = list(news.lines(record))
+        # A log that is silent for minutes looks hung, and some CI runners end such a job.
+        if not lines and time.monotonic() - spoke >= QUIET_SECONDS and "outcome" not in record:
+            lines = [standing_line(record)]
+        if lines:
+            spoke, now = time.monotonic(), time.strftime("%H:%M:%S")
+            console.emit([f"{now} {line}" for line in lines], sys.stderr)
         yield record

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from reeval_cli.records import facts
 from reeval_operator.contracts.attempt import Event, Evidence
 from reeval_operator.contracts.record import AttemptRecord, Record
 
@@ -21,13 +22,14 @@ def trajectory(record: Record, attempt: AttemptRecord, evidence: Evidence) -> Js
     asked, ran = record["models"].get(harness, ""), attempt.get("models", [])
     if model := min(ran, key=lambda name: asked.rpartition("/")[2] not in name, default=asked):
         agent["model_name"] = model
+    extra = {"run": record["id"], "score": facts.score_of(attempt), "attempt": attempt, "changes": evidence["changes"]}
     return {
         "schema_version": SCHEMA_VERSION,
-        "session_id": f"{record['id']}-{attempt['id']}",
+        "session_id": f"{attempt.get('ranIn', record['id'])}-{attempt['id']}",
         "agent": agent,
         "steps": found,
         "final_metrics": final_metrics(attempt) | {"total_steps": len(found)},
-        "extra": {"reeval": {"run": record["id"], "attempt": attempt, "changes": evidence["changes"]}},
+        "extra": {"reeval": extra},
     }
 
 

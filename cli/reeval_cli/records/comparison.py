@@ -31,6 +31,9 @@ class Difference:
     lift: Lift | None  # None when no case was counted in both runs
     changed: list[str]  # parts of the fingerprint
     left_out: list[str]  # the checks that one of the runs could not pass
+    shared_cases: int  # those that both runs counted, on which the effect rests
+    cases: int  # those that either run has
+    runs: int  # the fewest attempts that either run counted in a shared case
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,11 @@ def compare_runs(before: Record, after: Record) -> Comparison:
     for (name, old, new), (old_cell, new_cell), found, side in zip(pairs, cells, effects, sides, strict=True):
         changed = changed_parts(old_prints.get(old_cell, {}), new_prints.get(new_cell, {}))
         word = WORDS.get(found.word, found.word)
-        differences.append(Difference(name, labels[new_cell], old, new, word, found.to_record(), changed, side[2]))
+        sizes = [min(sum(mark is not None for mark in each[case]) for each in side[:2]) for case in side[0]]
+        shared = [size for size in sizes if size]
+        cases = len({attempt["case"] for attempt in old_attempts[old_cell] + new_attempts[new_cell]})
+        effect_on = (word, found.to_record(), changed, side[2], len(shared), cases, min(shared, default=0))
+        differences.append(Difference(name, labels[new_cell], old, new, *effect_on))
     old_cells, new_cells = map(set, zip(*cells, strict=True))
     removed = [cell for cell in facts.all_arm_labels(before) if cell not in old_cells]
     return Comparison(

@@ -1,5 +1,6 @@
 """Reads saved runs."""
 
+import base64
 import json
 import os
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ def load_record(path: Path) -> Record:
         path /= layout.RECORD
     if not path.is_file():
         raise Invalid(f"{path} does not exist. Name a folder that `-o DIR` saved a run in.")
-    return soundness.readable(parsed(read(path), path), path)
+    return soundness.readable(parsed(decoded(read_bytes(path)), path), path)
 
 
 def record_files(directory: Path) -> Iterator[Path]:
@@ -36,12 +37,16 @@ def load_evidence(directory: Path, attempt_id: str) -> Evidence | None:
     if not (folder / layout.REST).is_file():
         return None
 
-    def text(name: str) -> str:
+    def content(name: str) -> bytes:
         path = folder / name
         # A link in a folder from someone's branch would copy a file of this machine into a report.
-        if path.is_symlink():
-            raise Invalid(f"{path} is a symbolic link, which a saved run never holds. Save the run again.")
-        return read(path) if path.is_file() else ""
+        for part in (path, *path.parents[: name.count("/")]):
+            if part.is_symlink():
+                raise Invalid(f"{part} is a symbolic link, which a saved run never holds. Save the run again.")
+        return read_bytes(path) if path.is_file() else b""
+
+    def text(name: str) -> str:
+        return decoded(content(name))
 
     rest = parsed(text(layout.REST), folder / layout.REST)
     soundness.check(rest, layout.Rest, folder / layout.REST)
@@ -57,13 +62,23 @@ def load_evidence(directory: Path, attempt_id: str) -> Evidence | None:
         "hosts": rest["hosts"],
         "calls": rest["calls"],
         **({"message": rest["message"], "checks": rest.get("checkResults")} if "message" in rest else {}),
+        **{key: rest[key] for key in layout.OPTIONAL if key in rest},
     }
+    if kept := rest.get("kept"):
+        names = layout.kept_names([file["path"] for file in kept])
+        evidence["kept"] = [
+            file | {"base64": base64.b64encode(content(name)).decode()} for file, name in zip(kept, names, strict=True)
+        ]
     return soundness.readable_evidence(evidence, folder)
 
 
-def read(path: Path) -> str:
+def decoded(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace")
+
+
+def read_bytes(path: Path) -> bytes:
     try:
-        return path.read_bytes().decode("utf-8-sig", "replace")
+        return path.read_bytes()
     except OSError as error:
         raise Invalid(f"{path} cannot be read: {error.strerror}.") from error
 

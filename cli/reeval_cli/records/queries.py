@@ -11,21 +11,22 @@ class Query(NamedTuple):
 REAL = "run IN (SELECT id FROM runs WHERE NOT verify)"
 QUERIES = {
     "rates": Query(
-        "pass rate by eval and cell",
-        f"""SELECT eval, cell, count(*) AS runs, sum(passed) AS passed, sum(counted) AS counted,
-                   round(100.0 * sum(passed) / sum(counted), 1) AS percent
-            FROM arms WHERE {REAL} GROUP BY eval, cell ORDER BY eval, cell""",
+        "pass rate and score by eval and cell",
+        f"""SELECT eval, cell, count(DISTINCT run) AS runs, coalesce(sum(passed), 0) AS passed,
+                   count(passed) AS counted, round(100 * avg(passed), 1) AS percent,
+                   round(100 * avg(score), 1) AS score
+            FROM attempts WHERE {REAL} GROUP BY eval, cell ORDER BY eval, cell""",
     ),
     "lift": Query(
         "each variant's effect, newest first",
         """SELECT run, eval, arm, harness, effect, round(lift, 1) AS lift, round(lift_low, 1) AS low,
-                  round(lift_high, 1) AS high, p
+                  round(lift_high, 1) AS high, p, speaks_for
            FROM arms WHERE role = 'variant' ORDER BY run DESC, eval, arm""",
     ),
     "failures": Query(
         "the checks that fail most often, each with an attempt to look at",
         f"""SELECT eval, name, count(*) AS failures, sum(undecided) AS undecided, max(run) AS run, attempt
-            FROM checks WHERE passed = 0 AND NOT unavailable AND {REAL}
+            FROM checks WHERE passed = 0 AND NOT unavailable AND NOT report_only AND {REAL}
             GROUP BY eval, name ORDER BY failures DESC""",
     ),
     "hardest": Query(
@@ -52,6 +53,11 @@ QUERIES = {
         """SELECT substr(started, 1, 10) AS day, count(*) AS runs, sum(tokens) AS tokens, round(sum(usd), 2) AS usd,
                   count(*) - count(usd) AS unpriced_runs
            FROM runs GROUP BY day ORDER BY day DESC""",
+    ),
+    "tools": Query(
+        "how often each tool was called, and how often that failed",
+        """SELECT eval, cell, tool, count(*) AS calls, sum(ok IS 0) AS failed
+           FROM tool_calls GROUP BY eval, cell, tool ORDER BY failed DESC, calls DESC""",
     ),
     "infra": Query(
         "infra errors by reason, each with an attempt to look at",

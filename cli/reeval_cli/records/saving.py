@@ -1,12 +1,15 @@
 """Saves a run as a folder of readable files."""
 
 import json
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from reeval_cli.output.text import plain
 from reeval_cli.records import layout
+from reeval_cli.records.facts import content_of
 from reeval_cli.records.loading import load_record
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
@@ -34,20 +37,28 @@ def prepare(directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
 
 
-def attempt_files(evidence: Evidence) -> dict[str, str]:
+def attempt_files(evidence: Evidence) -> dict[str, str | bytes]:
     """Returns each file's text by its name. Logs are made safe to `cat`. The patch is not, or it would not apply."""
     logs = evidence["checkLogs"]
     rest = layout.Rest(changes=evidence["changes"], hosts=evidence["hosts"], calls=evidence["calls"], checks=[*logs])
     if "message" in evidence:
         rest["message"], rest["checkResults"] = evidence["message"], evidence.get("checks", [])
+    fields: Mapping[str, Any] = evidence
+    kept = evidence.get("kept", [])
+    if kept:
+        rest["kept"] = [{"path": file["path"], "size": file["size"]} for file in kept]
     files = {
         layout.TRANSCRIPT: "".join(json.dumps(event) + "\n" for event in evidence["transcript"]),
         layout.PATCH: evidence["patch"],
         **{name: plain(evidence[key]) for key, name in layout.LOGS.items()},
         **{layout.check_log(number, name): plain(logs[name]) for number, name in enumerate(logs, 1)},
-        layout.REST: json.dumps(rest, indent=1) + "\n",
+        layout.REST: json.dumps({**rest, **{key: fields[key] for key in layout.OPTIONAL if key in fields}}, indent=1)
+        + "\n",
     }
-    return {name: text for name, text in files.items() if text}
+    contents = dict(zip(layout.kept_names([file["path"] for file in kept]), map(content_of, kept), strict=True))
+    return {name: text for name, text in files.items() if text} | {
+        name: content for name, content in contents.items() if content is not None
+    }
 
 
 def earlier_attempts(directory: Path) -> set[Path]:
@@ -70,15 +81,19 @@ def clear(folder: Path) -> None:
     for path in folder.glob("*"):
         if layout.ATTEMPT_FILE.fullmatch(path.name):
             path.unlink()
+    if (kept := folder / layout.KEPT).is_dir() and not kept.is_symlink():
+        shutil.rmtree(kept)
+    else:
+        kept.unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()
 
 
-def write_files(folder: Path, files: dict[str, str]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
     for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).unlink(missing_ok=True)  # never through a link
-        (folder / name).write_bytes(text.encode("utf-8", "replace"))
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode("utf-8", "replace"))
 
 
 @contextmanager

@@ -39,6 +39,7 @@ class Source:
     def __init__(self, namespace: str | None, context: str | None) -> None:
         self.namespace, self.context = namespace, context
         self.connection: Remote | None = None
+        self.folders: dict[str, Path] = {}  # where `records` found each saved run
 
     def remote(self) -> "Remote":
         if self.connection is None:
@@ -64,7 +65,7 @@ class Source:
             found.update((record["id"], record) for record in records if may_have_eval(record, eval_name))
 
         if directory:
-            keep(saved_records(directory))
+            keep(self.saved_records(directory))
         elif limit is None:
             keep(sound_records(self.remote().records()))
         else:
@@ -73,6 +74,21 @@ class Source:
                 keep(sound_records(self.remote().records(ids[:room])))
                 del ids[:room]
         return sorted(found.values(), key=lambda record: (record["createdAt"], record["id"]))[-(limit or 0) :]
+
+    def saved_records(self, directory: Path) -> Iterator[Record]:
+        for path in record_files(directory):
+            with left_out_if_damaged():
+                record = load_record(path)
+                # Of a run that was saved twice, one copy may lack its evidence.
+                if record["id"] not in self.folders or path.with_name(layout.ATTEMPTS).is_dir():
+                    self.folders[record["id"]] = path.parent
+                yield record
+
+    def evidence(self, record: Record) -> Iterator[tuple[str, Evidence]]:
+        """Reads the evidence of a run that `records` returned."""
+        if folder := self.folders.get(record["id"]):
+            return saved_evidence(folder, record)
+        return cluster_run(self.remote(), record["id"], self.namespace, self.context).all_evidence()
 
 
 def may_have_eval(overview: Mapping[str, Any], text: str) -> bool:
@@ -91,10 +107,11 @@ def left_out_if_damaged() -> Iterator[None]:
         console.say(f"warning: {str(error).rstrip('.')}. It is left out.")
 
 
-def saved_records(directory: Path) -> Iterator[Record]:
-    for path in record_files(directory):
+def saved_evidence(directory: Path, record: Record) -> Iterator[tuple[str, Evidence]]:
+    for attempt in record["attempts"]:
         with left_out_if_damaged():
-            yield load_record(path)
+            if evidence := load_evidence(directory, attempt["id"]):
+                yield attempt["id"], evidence
 
 
 def sound_records(downloaded: Iterable[Any]) -> Iterator[Record]:
@@ -147,18 +164,11 @@ def is_saved(reference: str) -> bool:
 def saved_run(path: Path) -> RunReader:
     record = load_record(path)
     directory = path if path.is_dir() else path.parent
-
-    def all_evidence() -> Iterator[tuple[str, Evidence]]:
-        for attempt in record["attempts"]:
-            with left_out_if_damaged():
-                if evidence := load_evidence(directory, attempt["id"]):
-                    yield attempt["id"], evidence
-
     return RunReader(
         reference=shlex.quote(str(path)),
         record=lambda: record,
         follow=lambda: iter([record]),
         evidence=lambda attempt_id: load_evidence(directory, attempt_id),
-        all_evidence=all_evidence,
+        all_evidence=lambda: saved_evidence(directory, record),
         live=False,
     )

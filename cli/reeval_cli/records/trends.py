@@ -1,10 +1,11 @@
 """Pass rates over runs. Pure."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reeval_cli.records import facts
+from reeval_cli.records.lineage import own_attempts
 from reeval_operator.contracts.record import Record
 
 Cell = tuple[str, str]  # an eval, and one of its cells
@@ -39,20 +40,26 @@ def changed_parts(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 
 def trends(records: list[Record]) -> list[Trend]:
-    """Each arm's results over these records, which must come oldest first."""
+    """Each arm's results over these records, which must come oldest first. An attempt is in one run only."""
+    owned = own_attempts(records)
+    records = [{**record, "attempts": owned[record["id"]]} for record in records]
     points: dict[Cell, list[Point]] = defaultdict(list)
     latest: dict[Cell, dict[str, str]] = {}
     labels: facts.ArmLabels = {}
     for record in records:
         prints = fingerprints(record)
+        outcomes = Counter((attempt["eval"], attempt["cell"], attempt["outcome"]) for attempt in record["attempts"])
         labels |= facts.all_arm_labels(record)
         for verdict in record["evals"]:
             for arm in verdict["arms"]:
                 key = (verdict["name"], arm["key"])
+                passed, counted = outcomes[*key, "pass"], outcomes[*key, "pass"] + outcomes[*key, "fail"]
+                if arm["counted"] and not counted:
+                    continue
                 # A cell that counted nothing may not have been prepared, so its fingerprint says nothing.
-                parts = prints.get(key, {}) if arm["counted"] else latest.get(key, {})
+                parts = prints.get(key, {}) if counted else latest.get(key, {})
                 changed = changed_parts(latest.get(key) or parts, parts)
-                points[key].append(Point(record["id"], arm["passed"], arm["counted"], changed))
+                points[key].append(Point(record["id"], passed, counted, changed))
                 latest[key] = parts
     flaky = flaky_cases(records, latest)
     return [

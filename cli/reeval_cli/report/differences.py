@@ -1,8 +1,10 @@
 """A comparison of two runs, for a terminal and as Markdown. Pure."""
 
 from reeval_cli.output.text import indented, one_line, table
+from reeval_cli.output.units import plural, score
 from reeval_cli.records.comparison import Comparison, Difference
-from reeval_cli.report import markdown, wording
+from reeval_cli.report import markdown, tables, wording
+from reeval_cli.report.notes import flip_note, lift_notes, more_runs_note
 
 ORDER = {"regressed": 0, "fixed": 1}
 
@@ -62,8 +64,15 @@ def difference_notes(difference: Difference, *, verbose: bool) -> list[str]:
     found += [f"check {name} is left out, as one run lacks what it needs" for name in difference.left_out]
     if lift is None:
         return [*found, "no case was counted in both runs"]
+    if difference.shared_cases < difference.cases:
+        found.append(
+            f"rests on the {plural(difference.shared_cases, 'case')} that both runs counted, of {difference.cases:,}"
+        )
     if verbose or lift["points"] or lift["fixed"] or lift["broken"]:
-        found += wording.lift_notes(lift, verbose=verbose)
+        found += lift_notes(lift) + [f"test: {lift['method']}"] * verbose
+        found += [more_runs_note(lift["moreRuns"], difference.shared_cases)] if "moreRuns" in lift else []
+        for word, cases in (("worse", lift["broken"]), ("better", lift["fixed"])):
+            found += [flip_note(word, cases, difference.runs, verbose=verbose)] if any(cases) else []
         earlier = {check["name"]: check for check in before["checks"]}
         found += [
             f"check {check['name']}: {wording.tally(old)} → {wording.tally(check)}"
@@ -71,6 +80,11 @@ def difference_notes(difference: Difference, *, verbose: bool) -> list[str]:
             if (old := earlier.get(check["name"]))
             and old["passed"] * check["counted"] != check["passed"] * old["counted"]
         ]
-    if found or difference.changed:
-        found += wording.effort_note(wording.effort_cells(after.get("effort"), before.get("effort")))
+    if "score" in before and "score" in after and (verbose or before["score"] != after["score"]):
+        found.append(f"score: {score(before['score'])} → {score(after['score'])}")
+    old_effort, new_effort = (
+        tables.effort_cells({"effort": arm.get("effort", {})}, tables.EFFORTS) for arm in (before, after)
+    )
+    if (found or difference.changed) and (names := [name for name in new_effort if name in old_effort]):
+        found.append("per attempt: " + ", ".join(f"{name} {old_effort[name]} → {new_effort[name]}" for name in names))
     return found

@@ -1,6 +1,7 @@
 """Recent runs and their pass rates, as lines. Pure."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from reeval_cli.output.text import table
@@ -12,13 +13,25 @@ from reeval_operator.contracts.record import Record
 
 BARS = "▁▂▃▄▅▆▇█"
 SHOWN_POINTS = 30
-RUN_FIELDS = ("id", "name", "namespace", "createdAt", "finishedAt", "outcome", "verify", "counts", "metrics")
+RUN_FIELDS: tuple[str, ...] = (
+    "id",
+    "name",
+    "namespace",
+    "createdAt",
+    "finishedAt",
+    "outcome",
+    "verify",
+    "counts",
+    "metrics",
+)
+RUN_FIELDS += ("origin", "retryOf", "moreOf", "regradeOf")
+SOURCES = {"retryOf": "retry of", "moreOf": "more of", "regradeOf": "regrade of"}
 LEGEND = "▁ none passed  █ all passed  · none counted  | what it depends on changed"
 
 
 def history_lines(records: list[Record], trends: list[Trend]) -> list[str]:
     """The runs and then the trends. `records` must come oldest first."""
-    lines = table([["outcome", "run", "started (UTC)", "pass", "cost"], *map(run_row, records)])
+    lines = table([["outcome", "run", "started (UTC)", "result", "cost", ""], *map(run_row, records)])
     if not trends:
         return lines
     # The same arm on another model has the same label in its own run.
@@ -38,11 +51,24 @@ def history_json(records: list[Record], trends: list[Trend]) -> dict[str, Any]:
 
 
 def run_row(record: Record) -> list[str]:
-    counts, usd = record["counts"], record["metrics"].get("usd")
-    passed = wording.tally({"passed": counts["passed"], "counted": counts["passed"] + counts["failed"]})
-    started = record["createdAt"][:16].replace("T", " ")
+    fields: Mapping[str, Any] = record
+    started, (_, usd) = record["createdAt"][:16].replace("T", " "), facts.spent(record)
+    about = ["verify" * record["verify"], wording.origin_label(record)]
+    about += [f"{words} {fields[field]}" for field, words in SOURCES.items() if field in fields]
     cost = money(usd) if usd else "-"
-    return [facts.outcome_word(record), record["id"], started, passed, cost, "verify" if record["verify"] else ""]
+    return [facts.outcome_word(record), record["id"], started, result(record), cost, ", ".join(filter(None, about))]
+
+
+def result(record: Record) -> str:
+    """Passes are not added up over arms that are meant to differ."""
+    counts = record["counts"]
+    if record["verify"]:
+        right = sum(facts.standing(attempt, verify=True) == "pass" for attempt in record["attempts"])
+        return f"{right} of {counts['total']} as they should"
+    arms = (arm for verdict in record["evals"] for arm in verdict["arms"] if "discoveryOf" not in arm)
+    if words := Counter(arm["effect"] for arm in arms if "effect" in arm):
+        return ", ".join(f"{count} " * (words.total() > 1) + word for word, count in words.items())
+    return f"{counts['passed']} of {counts['passed'] + counts['failed']}"
 
 
 def trend_row(trend: Trend, arm: str) -> list[str]:

@@ -8,15 +8,17 @@ from xml.etree import ElementTree
 
 from reeval_cli.output.text import one_line, plain
 from reeval_cli.records import facts
-from reeval_cli.report import terminal, wording
-from reeval_operator.contracts.record import EvalVerdict, Record
+from reeval_cli.report import answer, terminal, wording
+from reeval_cli.report.views import EvalView, views
+from reeval_operator.contracts.record import Record
 
 # As the exit code has it: a budget stop fails the run.
 TAGS = {"fail": "failure", "incomplete": "failure", "infra-error": "error", "invalid": "error"}
 
 
 def junit(record: Record) -> str:
-    cases = [eval_case(record, verdict) for verdict in record["evals"]]
+    shown = views(record)
+    cases = [eval_case(view) for view in shown]
     if record.get("outcome") != "pass" and not any(verdict.get("outcome") in TAGS for verdict in record["evals"]):
         cases.append(run_case(record))
     tags = Counter(child.tag for case in cases for child in case)
@@ -30,11 +32,13 @@ def junit(record: Record) -> str:
     }
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals, timestamp=one_line(record["createdAt"]))
-    properties = ElementTree.SubElement(suite, "properties")
-    ElementTree.SubElement(properties, "property", name="run", value=one_line(record["id"]))
-    ElementTree.SubElement(properties, "property", name="totals", value=", ".join(wording.totals(record)))
-    for origin in wording.origins(record):
-        ElementTree.SubElement(properties, "property", name="origin", value=one_line(origin))
+    about = [
+        ("run", record["id"]),
+        ("answer", answer.opening(record, shown)),
+        ("totals", ", ".join(wording.totals(record))),
+    ]
+    about += [("origin", origin) for origin in wording.origins(record)]
+    add_properties(suite, about + [("flipped", line) for _, line in wording.flips(record)])
     suite.extend(cases)
     ElementTree.indent(root)
     # In ASCII, the file is right whatever encoding the shell redirects it with.
@@ -42,17 +46,28 @@ def junit(record: Record) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{xml}\n'
 
 
-def eval_case(record: Record, verdict: EvalVerdict) -> ElementTree.Element:
-    seconds = sum(facts.attempt_seconds(each) for each in record["attempts"] if each["eval"] == verdict["name"])
+def eval_case(view: EvalView) -> ElementTree.Element:
+    verdict, seconds = view.verdict, sum(map(facts.attempt_seconds, view.attempts))
     case = ElementTree.Element("testcase", classname="reeval", name=one_line(verdict["name"]), time=f"{seconds:.3f}")
+    scores = [(f"score of {view.label(arm)}", f"{arm['score']:g}") for arm in view.arms if "score" in arm]
+    effects = [(f"effect of {view.label(arm)}", arm["effect"]) for arm in view.arms if "effect" in arm]
+    if scores or effects:
+        add_properties(case, [*scores, *effects])
     if (outcome := verdict.get("outcome", "running")) != "pass":
-        failures = wording.failures(record, verdict)
+        failures = wording.failures(view)
         reasons = [arm["gateMissed"] for arm in verdict["arms"] if "gateMissed" in arm]
-        reasons += [*(message for _, message in failures), verdict.get("note", facts.outcome_word(verdict))]
+        reasons += [*(failure.message for failure in failures), verdict.get("note", facts.outcome_word(verdict))]
         result = ElementTree.SubElement(case, TAGS.get(outcome, "skipped"), message=one_line(reasons[0], 300))
-        result.text = plain("\n\n".join(f"{title}\n{message}" for title, message in failures))
-    ElementTree.SubElement(case, "system-out").text = "\n".join(terminal.eval_block(record, verdict, verbose=False))
+        result.text = plain("\n\n".join(f"{failure.title}\n{failure.message}" for failure in failures))
+    lines = terminal.eval_block(view, view.record["id"], verbose=False)
+    ElementTree.SubElement(case, "system-out").text = "\n".join(map(plain, lines))
     return case
+
+
+def add_properties(parent: ElementTree.Element, values: list[tuple[str, str]]) -> None:
+    properties = ElementTree.SubElement(parent, "properties")
+    for name, value in values:
+        ElementTree.SubElement(properties, "property", name=one_line(name), value=one_line(value))
 
 
 def run_case(record: Record) -> ElementTree.Element:

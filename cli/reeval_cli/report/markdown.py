@@ -4,42 +4,63 @@ import re
 
 from reeval_cli.output.text import excerpt, one_line
 from reeval_cli.records import facts
-from reeval_cli.report import wording
-from reeval_operator.contracts.record import EvalVerdict, Record
+from reeval_cli.report import answer, causes, notes, tables, wording
+from reeval_cli.report.views import EvalView, views
+from reeval_operator.contracts.record import Record
 
 MARKS = {"pass": "✅", "fail": "❌", "invalid": "❌", "running": "⏳"}
 SHOWN_FAILURES = 3
+SHOWN_FLIPS = 20
 EVIDENCE_LINES = 30
 # With the dots and colons of addresses, which would otherwise become links.
 MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$@]|:(?=\S)|(?<=www)\.")
 
 
 def summary(record: Record) -> str:
-    blocks = [heading(2, facts.outcome_word(record), record["name"]), escaped(" · ".join(wording.totals(record)))]
+    shown = views(record)
+    blocks = [
+        heading(2, facts.outcome_word(record), record["name"]),
+        f"**{escaped(answer.opening(record, shown)).strip()}**",
+    ]
     if record["message"] and record.get("outcome") != "pass":
         blocks.append(fenced(record["message"]))
-    for verdict in record["evals"]:
-        blocks += eval_blocks(record, verdict)
-    origins = "\n".join(f"- {escaped(origin)}" for origin in wording.origins(record))
-    return document([*blocks, origins, f"Run {escaped(record['id'])}"])
+    for view in shown:
+        blocks += eval_blocks(view)
+    flips = [f"flipped {line}" for _, line in wording.flips(record)]
+    flips[SHOWN_FLIPS:] = [f"and {len(flips) - SHOWN_FLIPS} more flipped"] * (len(flips) > SHOWN_FLIPS)
+    ending = " · ".join([f"Run {record['id']}", *wording.totals(record)])
+    return document([*blocks, items(wording.origins(record) + flips), escaped(ending)])
 
 
-def eval_blocks(record: Record, verdict: EvalVerdict) -> list[str]:
-    arms = wording.arm_rows(verdict)
+def eval_blocks(view: EvalView) -> list[str]:
+    verdict, arms = view.verdict, tables.arm_rows(view)
     arms[0][-1] = "effect"
     compares = any(row[-1] for row in arms[1:])
-    notes = wording.arm_notes(verdict, verbose=False)
     blocks = [
         heading(3, facts.outcome_word(verdict), verdict["name"]),
         table(arms if compares else [row[:-1] for row in arms]),
-        table(wording.check_rows(verdict, verbose=False)),
-        bullets(notes),
-        f"Note: {escaped(verdict['note'])}" if "note" in verdict else "",
+        table(tables.check_rows(view, verbose=False)),
+        table(tables.repeat_rows(view, verbose=False)),
+        table(tables.effort_rows(view, verbose=False)),
+        table(tables.use_rows(view, verbose=False)),
+        bullets(notes.arm_notes(view, verbose=False)),
+        *(f"Note: {escaped(note)}" for note in notes.eval_notes(verdict)),
+        fenced(command) if (command := notes.more_command(verdict, view.record["id"])) else "",
     ]
+    top, remark = causes.top_causes(view)
+    if top:
+        rows = [[cause.line, ", ".join(cause.counts), cause.example] for cause in top]
+        blocks += [table([["top causes of failure", "attempts that it hit", "example"], *rows]), remark]
     if verdict.get("outcome") != "pass":
-        for title, message in wording.failures(record, verdict)[: None if record["verify"] else SHOWN_FAILURES]:
-            blocks += [f"✗ {escaped(title)}", fenced(message)]
+        failures = wording.failures(view, None if view.record["verify"] else SHOWN_FAILURES)
+        for failure in failures:
+            blocks += [f"{'⚠️' if failure.is_infra else '✗'} {escaped(failure.title)}", fenced(failure.message)]
+        blocks.append(notes.other_failures(view, len(failures)))
     return blocks
+
+
+def items(lines: list[str], indent: str = "") -> str:
+    return "\n".join(f"{indent}- {escaped(line)}" for line in lines)
 
 
 def document(blocks: list[str]) -> str:
@@ -50,8 +71,8 @@ def heading(level: int, outcome: str, title: str) -> str:
     return f"{'#' * level} {MARKS.get(outcome, '⚠️')} {escaped(outcome)}: {escaped(title)}"
 
 
-def bullets(notes: dict[str, list[str]]) -> str:
-    return "\n".join(f"- **{escaped(label).strip()}**: {escaped('; '.join(each))}" for label, each in notes.items())
+def bullets(by_label: dict[str, list[str]]) -> str:
+    return "\n".join(f"- **{escaped(label).strip()}**\n{items(each, '  ')}" for label, each in by_label.items())
 
 
 def table(rows: list[list[str]]) -> str:

@@ -1,58 +1,107 @@
 """A run's final block, as lines. Pure."""
 
 from reeval_cli.output.text import indented, one_line, quoted, table, width
+from reeval_cli.output.units import some
 from reeval_cli.records import facts
-from reeval_cli.report import wording
-from reeval_operator.contracts.record import EvalVerdict, Record
+from reeval_cli.report import answer, causes, notes, tables, wording
+from reeval_cli.report.tables import Rows
+from reeval_cli.report.views import EvalView, views
+from reeval_operator.contracts.record import Record
 
 OUTCOME_COLUMNS = 17
 EVIDENCE_LINES = 24
 NARROWEST_NAME = 16
+PIPED_COLUMNS = 120  # about what a CI log shows
+CAUSE_COLUMNS = 200
+SHOWN_FLIPS = 5
 
 
 def block(record: Record, reference: str, *, verbose: bool, columns: int | None = None) -> list[str]:
     """`reference` names the run in the commands that are suggested."""
-    lines = []
-    for verdict in record["evals"]:
-        lines += [*eval_block(record, verdict, verbose=verbose, columns=columns), ""]
+    shown = views(record)
+    # It may start with an arm's name, and a CI runner takes a line that starts with colons for a command.
+    lines = [one_line(answer.opening(record, shown)).lstrip(": #"), ""]
+    for view in shown:
+        lines += [*eval_block(view, facts.on_cluster(record, reference), verbose=verbose, columns=columns), ""]
     lines.append(headline(facts.outcome_word(record), f"run {record['id']}"))
     lines += indented([" · ".join(totals)] if (totals := wording.totals(record)) else [])
     lines += indented([one_line(origin) for origin in wording.origins(record)])
+    lines += indented(flip_lines(record, None if verbose else SHOWN_FLIPS))
     lines += indented(quoted(record["message"], EVIDENCE_LINES) if record.get("outcome") != "pass" else [])
     steps = next_commands(record, reference)
     return lines + table([["" if index else "next", step] for index, step in enumerate(steps)])
 
 
 def headline(outcome: str, title: str) -> str:
-    return outcome.ljust(OUTCOME_COLUMNS) + one_line(title)
+    return f"{outcome:<{OUTCOME_COLUMNS - 2}}  {one_line(title)}"
 
 
-def eval_block(record: Record, verdict: EvalVerdict, *, verbose: bool, columns: int | None = None) -> list[str]:
-    body = fitted([*wording.arm_rows(verdict), *wording.check_rows(verdict, verbose=verbose)], columns)
-    for label, notes in wording.arm_notes(verdict, verbose=verbose).items():
-        body += [one_line(label) + ":", *indented([one_line(note) for note in notes])]
-    if "note" in verdict:
-        body.append("note: " + one_line(verdict["note"]))
+def eval_block(view: EvalView, reference: str, *, verbose: bool, columns: int | None = None) -> list[str]:
+    verdict, room = view.verdict, (columns or PIPED_COLUMNS) - 2
+    by_arm = [*tables.check_rows(view, verbose=verbose), *tables.repeat_rows(view, verbose=verbose)]
+    if verbose or view.variants:
+        by_arm += tables.effort_rows(view, verbose=verbose)
+    body = arm_tables(tables.arm_rows(view), by_arm, room) + fitted(tables.use_rows(view, verbose=verbose), room)
+    for label, each in notes.arm_notes(view, verbose=verbose).items():
+        body += [one_line(label) + ":", *indented([one_line(note) for note in each])]
+    body += ["note: " + one_line(note) for note in notes.eval_notes(verdict)]
+    body += [f"  {one_line(command)}"] if (command := notes.more_command(verdict, reference)) else []
+    body += cause_lines(view)
     if verbose or verdict.get("outcome") != "pass":
         # In a verify run each failure is a case to mend, so all of them are listed.
-        body += failure_lines(record, verdict, None if verbose or record["verify"] else 1)
+        body += failure_lines(view, None if verbose or view.record["verify"] else 1)
     return [headline(facts.outcome_word(verdict), verdict["name"]), *indented(body)]
 
 
-def fitted(rows: list[list[str]], columns: int | None) -> list[str]:
+def arm_tables(arms: Rows, by_arm: Rows, room: int) -> list[str]:
+    """The arms, and the rows that have a column for each. If they do not fit, numbers stand for the arms' names."""
+    labels = [row[0] for row in arms[1:]]
+    if len(labels) < 2 or widest(table(arms + by_arm)) <= room:
+        return fitted(arms + by_arm, room)
+    numbers = [f"[{number}]" for number in range(1, len(labels) + 1)]
+    arms = [arms[0], *([f"{number} {row[0]}", *row[1:]] for number, row in zip(numbers, arms[1:], strict=True))]
+    by_arm = [[row[0], *numbers] if row[1:] == labels else row for row in by_arm]
+    # The arms that still do not fit go on in a table below.
+    column = 2 + max((width(one_line(cell)) for row in by_arm for cell in row[1:]), default=0)
+    step = max(1, (room - NARROWEST_NAME) // column)
+    parts = ([[row[0], *row[first : first + step]] for row in by_arm] for first in range(1, len(labels) + 1, step))
+    return table(arms) + [line for part in parts for line in fitted(part, room)]
+
+
+def fitted(rows: Rows, room: int) -> list[str]:
     """A table whose first column gives way, so that the counts stay on their row in a narrow window."""
-    lines = table(rows)
-    if columns is None or (excess := max(map(width, lines)) + 2 - columns) <= 0:
+    if (excess := widest(lines := table(rows)) - room) <= 0:
         return lines
-    room = max(NARROWEST_NAME, max(width(one_line(row[0])) for row in rows) - excess)
-    return table([[one_line(row[0], room), *row[1:]] for row in rows])
+    longest = max(NARROWEST_NAME, max(width(one_line(row[0])) for row in rows) - excess)
+    return table([[one_line(row[0], longest), *row[1:]] for row in rows])
 
 
-def failure_lines(record: Record, verdict: EvalVerdict, limit: int | None) -> list[str]:
+def widest(lines: list[str]) -> int:
+    return max(map(width, lines), default=0)
+
+
+def cause_lines(view: EvalView) -> list[str]:
+    top, remark = causes.top_causes(view)
     lines = []
-    for title, message in wording.failures(record, verdict)[:limit]:
-        lines += [f"✗ {one_line(title)}", *indented(quoted(message, EVIDENCE_LINES))]
-    return lines
+    for cause in top:
+        lines.append(f"│ {one_line(cause.line, CAUSE_COLUMNS)}")
+        lines.append(one_line(f"  hit {some(cause.counts, 4)}, such as attempt {cause.example}"))
+    return ["top causes of failure" + f" ({remark})" * bool(remark) + ":", *indented(lines)] if top else []
+
+
+def failure_lines(view: EvalView, limit: int | None) -> list[str]:
+    lines, shown = [], wording.failures(view, limit)
+    for failure in shown:
+        mark = "!" if failure.is_infra else "✗"
+        lines += [f"{mark} {one_line(failure.title)}", *indented(quoted(failure.message, EVIDENCE_LINES))]
+    rest = notes.other_failures(view, len(shown))
+    return lines + ([f"{rest}; -v lists them"] if rest else [])
+
+
+def flip_lines(record: Record, limit: int | None) -> list[str]:
+    flips = wording.flips(record)
+    lines = [one_line(f"flipped {line} (attempt {attempt})") for attempt, line in flips[:limit]]
+    return lines + ([f"and {len(flips) - len(lines)} more; -v lists them"] if len(flips) > len(lines) else [])
 
 
 def next_commands(record: Record, reference: str) -> list[str]:
@@ -62,8 +111,9 @@ def next_commands(record: Record, reference: str) -> list[str]:
     if record["outcome"] != "pass" and (attempt := facts.first_failure(record)):
         commands.append(f"reeval logs {reference} {attempt}")
     if record["outcome"] in ("infra-error", "incomplete", "cancelled") and record["counts"]["total"]:
-        # A saved folder cannot be retried, but the run that it came from can.
-        commands.append(f"reeval retry {reference if reference.startswith(record['id']) else record['id']}")
+        commands.append(f"reeval retry {facts.on_cluster(record, reference)}")
+    if record["counts"]["failed"] and not record["verify"]:
+        commands.append(f"reeval analyze {reference}")
     if record["attempts"]:
         commands.append(f"reeval show {reference} --format html")
     return commands

@@ -1,103 +1,68 @@
-"""The tables and sentences that every format shares. Pure; the text is not yet made safe."""
+"""The phrases that every format shares. Pure; the text is not yet made safe."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from reeval_cli.output.text import one_line
-from reeval_cli.output.units import amount, duration, money, plural, points, some
+from reeval_cli.output.units import amount, duration, money, percent_change, plural, points, score
 from reeval_cli.records import facts
-from reeval_operator.contracts.attempt import Check, SetupRun
-from reeval_operator.contracts.record import (
-    Arm,
-    AttemptRecord,
-    CheckTally,
-    Effort,
-    EvalVerdict,
-    Lift,
-    Overview,
-    Record,
-    Seen,
-)
+from reeval_cli.report.views import Count, EvalView, by_outcome, grouped
+from reeval_operator.contracts.attempt import Arrival, Check, SetupRun
+from reeval_operator.contracts.record import Arm, AttemptRecord, EvalVerdict, Lift, Record
 
-SHOWN_CHECKS = 8
-SHOWN_CASES = 6
-SHOWN_SEEN = 4
 COMMAND_COLUMNS = 160
 REPEATED = 40  # characters by which a message is recognised
-EFFORTS: dict[str, tuple[str, Callable[[float], str]]] = {
-    "seconds": ("time", duration),
-    "tokens": ("tokens", amount),
-    "toolCalls": ("tool calls", amount),
-    "usd": ("cost", money),
-}
 
 
-def tally(counts: Mapping[str, Any] | None) -> str:
-    return f"{counts['passed']} of {counts['counted']}" if counts else "not run"
+class ShownFailure(NamedTuple):
+    title: str
+    message: str
+    attempt: str  # empty where the fault is the eval's own
+    is_infra: bool
 
 
-def check_tally(check: CheckTally | None) -> str:
-    if check and check.get("unavailable"):
-        return f"{tally(check)}, unavailable"
-    return tally(check) + (f", {check['undecided']} undecided" if check and "undecided" in check else "")
+def tally(counts: Mapping[str, Any]) -> str:
+    return f"{counts['passed']} of {counts['counted']}"
 
 
 def check_status(check: Check) -> str:
     return "undecided" if check["status"] == "error" else check["status"]
 
 
+def check_marks(check: Check) -> list[str]:
+    """What sets a check apart from one that simply passes or fails, and counts once."""
+    marks = [
+        ("score" in check, f"score {score(100 * check.get('score', 0))}"),
+        (check.get("weight", 1) != 1, f"weight {check.get('weight', 1):g}"),
+        (check.get("reportOnly"), "report only"),
+        (check.get("unavailable"), "unavailable"),
+    ]
+    return [text for present, text in marks if present]
+
+
 def interval(arm: Arm) -> str:
     return "{:.0f}% to {:.0f}%".format(*arm["interval"]) if "interval" in arm else ""
 
 
-def arm_rows(verdict: EvalVerdict) -> list[list[str]]:
-    labels = facts.arm_labels(verdict)
-    return [["arm", "pass", ""], *([labels[arm["key"]], tally(arm), arm.get("effect", "")] for arm in verdict["arms"])]
+def sureness(tested: Mapping[str, Any], show: Callable[[float], str]) -> str:
+    if "low" not in tested:
+        return "too few attempts for an interval"
+    return f"interval {show(tested['low'])} to {show(tested['high'])}" + (
+        f", p = {tested['p']:.2g}" if "p" in tested else ""
+    )
 
 
-def check_rows(verdict: EvalVerdict, *, verbose: bool) -> list[list[str]]:
-    """A row per check and a column per arm. In a long list, those that always passed fold into a count."""
-    by_arm = [{check["name"]: check for check in arm["checks"]} for arm in verdict["arms"]]
-    names = shown = list(dict.fromkeys(name for checks in by_arm for name in checks))
-    if not names:
-        return []
-    if len(names) > SHOWN_CHECKS and not verbose:
-        missed = {name for checks in by_arm for name, check in checks.items() if check["passed"] < check["counted"]}
-        shown = [name for name in names if name in missed]
-    rows = [[name, *(check_tally(checks.get(name)) for checks in by_arm)] for name in shown]
-    folded = [[f"+{len(names) - len(shown)} more passed"]] if shown != names else []
-    return [["check", *facts.arm_labels(verdict).values()], *rows, *folded]
+def lift_size(lift: Lift, *, of_score: bool = False) -> str:
+    return f"lift {points(lift['points'])} points{' of score' * of_score} ({sureness(lift, points)})"
 
 
-def lift_notes(lift: Lift, *, verbose: bool) -> list[str]:
-    p = f", p = {lift['p']:.2g}" if "p" in lift else ""
-    notes = [f"lift {points(lift['points'])} points (interval {points(lift['low'])} to {points(lift['high'])}{p})"]
-    if verbose:
-        notes.append(method(lift))
-    if "moreRuns" in lift:
-        notes.append(f"about {plural(lift['moreRuns'], 'more run')} would tell, if these rates held")
-    for word, cases in (("fixed", lift["fixed"]), ("broke", lift["broken"])):
-        if named := [case for case in cases if case]:
-            notes.append(f"{word} {plural(len(named), 'case')}: {some(named, None if verbose else SHOWN_CASES)}")
-    return notes
-
-
-def method(lift: Lift) -> str:
-    return f"{lift['method']}; speaks for {lift['population']}"
-
-
-def effort_cells(effort: Effort | None, baseline: Effort | None) -> dict[str, str]:
-    """Each measure's mean, and its change from the baseline's. A measure that is zero throughout is left out."""
-    now: Mapping[str, Any] = effort or {}
-    before: Mapping[str, Any] = baseline or {}
-    return {
-        name: about(key in ("tokens", "usd") and now.get("estimated"))
-        + show(now[key])
-        + (f" ({change(before[key], now[key], show)})" if before.get(key) else "")
-        for key, (name, show) in EFFORTS.items()
-        if key in now and (now[key] or before.get(key))
-    }
+def measured_change(verdict: EvalVerdict, arm: Arm) -> str:
+    """The change in tokens, cost or time, where that is what the eval tests."""
+    changes: Mapping[str, Any] = arm.get("changes", {})
+    if not (change := changes.get(measure := verdict.get("measure", "pass"))):
+        return ""
+    return f"{measure} {percent_change(change['percent'])} ({sureness(change, percent_change)})"
 
 
 def about(estimated: object) -> str:
@@ -105,123 +70,89 @@ def about(estimated: object) -> str:
     return "an estimated " if estimated else ""
 
 
-def change(before: float, now: float, show: Callable[[float], str]) -> str:
-    """A difference too small to show is none."""
-    percent = round(100 * (now / before - 1))
-    return f"{percent:+}%" if percent and show(before) != show(now) else "same"
-
-
-def arm_effort(arm: Arm, verdict: EvalVerdict) -> dict[str, str]:
-    baseline = next((other.get("effort") for other in verdict["arms"] if other["key"] == arm.get("against")), None)
-    return effort_cells(arm.get("effort"), baseline)
-
-
-def effort_rows(verdict: EvalVerdict) -> list[list[str]]:
-    by_arm = [arm_effort(arm, verdict) for arm in verdict["arms"]]
-    names = dict.fromkeys(name for cells in by_arm for name in cells)
-    rows = [[name, *(cells.get(name, "") for cells in by_arm)] for name in names]
-    return [["per attempt", *facts.arm_labels(verdict).values()], *rows] if rows else []
-
-
-def effort_note(cells: dict[str, str]) -> list[str]:
-    return ["per attempt: " + ", ".join(f"{name} {value}" for name, value in cells.items())] if cells else []
-
-
-def left_out_notes(arm: Arm) -> list[str]:
-    return [
-        f"check {check['name']} is left out of the effect, as "
-        f"{'this arm' if check.get('unavailable') else 'the baseline'} lacks what it needs"
-        for check in arm["checks"]
-        if check.get("leftOut")
-    ]
-
-
-def seen_notes(arm: Arm, *, verbose: bool) -> list[str]:
-    """Whether the model saw what may have changed. If it did not, the effect says little about it."""
-
-    def described(seen: Seen) -> str:
-        return f"{seen['kind']} {seen['name']}".strip() + f" in {seen['loaded']} of {arm['counted']}"
-
-    notes = []
-    for label, added in (("only in this arm", True), ("in both arms", False)):
-        if things := [described(seen) for seen in arm.get("seen", []) if seen["added"] == added]:
-            notes.append(f"{label}, and seen by the model: {some(things, None if verbose else SHOWN_SEEN)}")
-    added_counts = [seen["loaded"] for seen in arm.get("seen", []) if seen["added"]]
-    if added_counts and not any(added_counts):
-        notes.append("the model never saw the text of what this arm adds")
-    return notes
-
-
-def effect_notes(arm: Arm, *, verbose: bool) -> list[str]:
-    notes = lift_notes(arm["lift"], verbose=verbose) if "lift" in arm else []
-    return notes + left_out_notes(arm) + seen_notes(arm, verbose=verbose)
-
-
-def trouble_notes(arm: Arm) -> list[str]:
-    notes = [f"misses the gate: {arm['gateMissed']}"] if "gateMissed" in arm else []
-    if "gateNote" in arm:
-        notes.append(f"meets the gate: {arm['gateNote']}")
-    if "undecided" in arm:
-        notes.append(f"{plural(arm['undecided'], 'attempt')} failed only because a check was undecided")
-    if arm["errored"]:
-        notes.append(f"{plural(arm['errored'], 'infra error')}, in no rate")
-    if arm["replaced"]:
-        notes.append(f"{plural(arm['replaced'], 'replacement')} after a transient infra error")
-    return notes
-
-
-def arm_notes(verdict: EvalVerdict, *, verbose: bool) -> dict[str, list[str]]:
-    """What there is to say of each arm beyond its counts, by its label."""
-    labels = facts.arm_labels(verdict)
-    found = {}
-    for arm in verdict["arms"]:
-        notes = [f"pass rate {interval(arm)} (95% interval)"] if verbose and "interval" in arm else []
-        notes += effect_notes(arm, verbose=verbose)
-        if verbose or arm["role"] == "variant":
-            notes += effort_note(arm_effort(arm, verdict))
-        if notes := notes + trouble_notes(arm):
-            found[labels[arm["key"]]] = notes
-    return found
-
-
-def failures(record: Record, verdict: EvalVerdict) -> list[tuple[str, str]]:
-    """The title and message of each failure that the operator picked out."""
-    labels = facts.all_arm_labels(record)
-    attempts = {attempt["id"]: attempt for attempt in record["attempts"]}
+def failures(view: EvalView, limit: int | None = None) -> list[ShownFailure]:
+    """The first of the failures that the operator picked out."""
+    attempts, verify = {attempt["id"]: attempt for attempt in view.attempts}, view.record["verify"]
+    labels = {(view.verdict["name"], cell): label for cell, label in view.labels.items()}
     found = []
-    for failure in verdict["failures"]:
+    for failure in view.verdict["failures"][:limit]:
         title = failure["check"]
         if attempt := attempts.get(failure["attempt"]):
             where = facts.attempt_label(attempt, labels, with_eval=False)
-            title = f"{title or facts.outcome_word(attempt)} ({where}, attempt {attempt['id']})"
-        found.append((title or facts.outcome_word(verdict), failure["message"]))
+            title = f"{title or facts.attempt_word(attempt, verify=verify)} ({where}, attempt {attempt['id']})"
+        is_infra = attempt is not None and attempt["outcome"] == "infra-error"
+        title = title or facts.outcome_word(view.verdict)
+        found.append(ShownFailure(title, failure["message"], failure["attempt"], is_infra))
     return found
 
 
 def origins(record: Record) -> list[str]:
-    """The models that answered each harness, and the commits that git sources were taken from."""
+    """Says what ran, on which models and commits, and which earlier run it built on."""
+    lines = [] if record["verify"] else harness_lines(record)
+    lines += [f"{each['source']} was at {each['commit'][:12]}" for each in record.get("sources", [])]
+    if where := origin_label(record):
+        lines.append(f"the evals were at {where}")
+    if "regradeOf" in record:
+        lines.append(f"regraded from the agents' work in run {record['regradeOf']}; no agent ran")
+    if earlier := record.get("moreOf") or record.get("retryOf"):
+        lines.append(f"with the attempts of run {earlier}")
+    return lines
+
+
+def harness_lines(record: Record) -> list[str]:
     models: dict[str, set[str]] = defaultdict(set)
-    for arm in (arm for verdict in record["evals"] for arm in verdict["arms"] if "models" in arm):
-        models[arm["harness"]].update(arm["models"])
-    ran = [f"{harness} ran on {', '.join(sorted(names))}" for harness, names in models.items()]
-    return ran + [f"{each['source']} was at {each['commit'][:12]}" for each in record.get("sources", [])]
+    for arm in (arm for verdict in record["evals"] for arm in verdict["arms"]):
+        models[arm["harness"]].update(arm.get("models", []))
+    lines = []
+    for harness, names in models.items():
+        if names:
+            lines.append(f"{harness} ran on {', '.join(sorted(names))}")
+        elif asked := record["models"].get(harness):
+            lines.append(f"{harness} asked for {asked}")
+    return lines
 
 
-def totals(record: Overview) -> list[str]:
-    """A run's totals, such as 4 passed, 4 failed, 12s, 1.2M tokens, $0.40."""
-    counts, metrics = record["counts"], record["metrics"]
+def origin_label(record: Record) -> str:
+    origin = record.get("origin", {})
+    return " on ".join(filter(None, [origin.get("commit", "")[:12], origin.get("branch")]))
+
+
+def flips(record: Record) -> list[tuple[str, str]]:
+    """The id of each attempt whose outcome a regrade changed, and a line about it."""
+    if not (flipped := record.get("flipped")):
+        return []
+    labels, attempts = facts.all_arm_labels(record), {attempt["id"]: attempt for attempt in record["attempts"]}
+    return [
+        (flip["attempt"], f"{flip['was']} → {flip['now']}: {facts.attempt_label(attempts[flip['attempt']], labels)}")
+        for flip in flipped
+        if flip["attempt"] in attempts
+    ]
+
+
+def totals(record: Record) -> list[str]:
+    """A run's totals. Passes are not added up over arms that are meant to differ."""
+    counts, metrics, total = record["counts"], record["metrics"], plural(record["counts"]["total"], "attempt")
     seconds, tokens = facts.run_seconds(record), facts.token_total(metrics["tokens"])
-    rough = about(metrics.get("estimated"))
+    rough, pooled = about(metrics.get("estimated")), not record["verify"] and not facts.compares(record)
+
+    def count(text: str, outcome: str | None = None) -> str:
+        def wanted(attempt: AttemptRecord) -> bool:
+            return outcome in (None, facts.standing(attempt, verify=record["verify"]))
+
+        return Count(text, text, lambda: by_outcome(record, filter(wanted, record["attempts"])))
+
+    standings = grouped(record["attempts"], lambda attempt: facts.standing(attempt, verify=record["verify"]))
     parts = [
-        (counts["total"], f"{counts['passed']:,} of {plural(counts['total'], 'attempt')} passed"),
-        (counts["failed"], f"{counts['failed']:,} failed"),
-        (record["verify"] and counts["failed"], "untouched ones should fail"),
-        (counts["errored"], plural(counts["errored"], "infra error")),
-        (counts["skipped"], f"{counts['skipped']:,} skipped"),
+        (counts["total"], count(f"{counts['passed']:,} of {total} passed" if pooled else total)),
+        (pooled and counts["failed"], count(f"{counts['failed']:,} failed", "fail")),
+        (record["verify"] and standings["fail"], count(f"{len(standings['fail']):,} ended the wrong way", "fail")),
+        (counts["errored"], count(plural(counts["errored"], "infra error"), "infra-error")),
+        (counts["skipped"], count(f"{counts['skipped']:,} skipped", "skipped")),
         (counts["running"], f"{counts['running']:,} running"),
         (seconds, duration(seconds or 0)),
         (tokens, f"{rough}{amount(tokens)} tokens"),
         (metrics.get("usd"), rough + money(metrics.get("usd", 0))),
+        (tokens and "spent" in metrics, "with what the earlier attempts used"),
     ]
     return [text for present, text in parts if present]
 
@@ -230,37 +161,46 @@ def attempt_totals(attempt: AttemptRecord) -> list[str]:
     seconds, tokens = facts.attempt_seconds(attempt), facts.token_total(attempt.get("tokens"))
     rough = about(attempt.get("estimated"))
     parts = [
+        ("score" in attempt and facts.is_counted(attempt), f"score {score(100 * attempt.get('score', 0))}"),
         (seconds, duration(seconds)),
         (attempt.get("toolCalls"), plural(attempt.get("toolCalls", 0), "tool call")),
         (tokens, f"{rough}{amount(tokens)} tokens"),
         (attempt.get("usd"), rough + money(attempt.get("usd", 0))),
         (attempt.get("models"), ", ".join(attempt.get("models", []))),
         (attempt["tries"] > 1, f"try {attempt['tries']}"),
+        ("ranIn" in attempt, f"its agent ran in {attempt.get('ranIn')}"),
     ]
     return [text for present, text in parts if present]
 
 
 def own_message(attempt: AttemptRecord) -> str:
     """The attempt's message, unless it only repeats that of a failed check."""
-    failed = [check["message"] for check in attempt.get("checks", []) if check["status"] != "pass"]
+    failed = [check["message"] for check in facts.failed_checks(attempt)]
     # In a large record, a check's message may have been shortened, even to an ellipsis.
     repeats = any(message not in ("", "…") and message[:REPEATED] in attempt["message"] for message in failed)
     return "" if repeats and not attempt.get("cutShort") else attempt["message"]
 
 
+def arrival_name(arrival: Arrival) -> str:
+    return f"{arrival['server']}/{arrival['name']}" if "server" in arrival else arrival["name"]
+
+
+def arrival_of(attempt: AttemptRecord, kind: str, name: str) -> Arrival | None:
+    return next((one for one in attempt.get("arrivals", []) if (one["kind"], arrival_name(one)) == (kind, name)), None)
+
+
 def arrival_lines(attempt: AttemptRecord) -> list[str]:
-    """How far each of the rules, skills and MCP tools got."""
+    """Says how far each of the rules, skills and MCP tools got."""
     lines = []
     for each in attempt.get("arrivals", []):
-        name = f"{each['server']}/{each['name']}" if "server" in each else each["name"]
         state = "loaded" if each["loaded"] else "offered, not loaded" if each["offered"] else "not offered"
-        lines.append(f"{each['kind']} {name}".strip() + f": {state}")
+        lines.append(f"{each['kind']} {arrival_name(each)}".strip() + f": {state}")
     return lines
 
 
-def setup_lines(steps: list[SetupRun]) -> list[str]:
-    # A setup that broke off does not say how many steps it would have had.
-    total = f"/{len(steps)}" if all(step["exitCode"] == 0 for step in steps) else ""
+def setup_lines(steps: list[SetupRun], *, ended: bool = True) -> list[str]:
+    # A setup that broke off, or still runs, does not say how many steps it has.
+    total = f"/{len(steps)}" if ended and all(step["exitCode"] == 0 for step in steps) else ""
     return [
         f"setup {number}{total} $ {one_line(step['run'], COMMAND_COLUMNS)} → "
         + ("timed out" if step["exitCode"] is None else f"exit {step['exitCode']}")

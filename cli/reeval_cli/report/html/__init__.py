@@ -10,10 +10,13 @@ import jinja2
 from reeval_cli.output import units
 from reeval_cli.output.text import plain
 from reeval_cli.records import facts
-from reeval_cli.report import wording
+from reeval_cli.report import answer, causes, notes, tables, wording
 from reeval_cli.report.html import grid, payload
+from reeval_cli.report.views import views
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
+
+SCRIPTS = ("evidence.js", "viewer.js", "finder.js", "page.js")
 
 
 def page(record: Record, evidence: Iterable[tuple[str, Evidence]], reference: str) -> str:
@@ -22,18 +25,25 @@ def page(record: Record, evidence: Iterable[tuple[str, Evidence]], reference: st
         loader=jinja2.PackageLoader(__name__, "assets"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: plain(value) if type(value) is str else value,  # markup is a subclass, and ours
+        finalize=lambda value: plain(value) if isinstance(value, str) and not hasattr(value, "__html__") else value,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(facts=facts, units=units, wording=wording, grid=grid)
-    script, style = asset("evidence.js") + asset("viewer.js") + asset("page.js"), asset("page.css")
+    shown, lists = views(record), payload.Lists(record)
+    templates.globals.update(facts=facts, units=units, wording=wording, tables=tables, notes=notes, causes=causes)
+    templates.globals.update(grid=grid, lists=lists, record=record, reference=facts.on_cluster(record, reference))
+    script, style = "".join(map(asset, SCRIPTS)), asset("page.css")
+    policy = (
+        f"default-src 'none'; script-src {allowed(script)}; style-src {allowed(style)}; img-src data:; base-uri 'none'"
+    )
     text = templates.get_template("page.html").render(
-        record=record,
-        data=payload.data(record, evidence, reference),
+        answer=answer.opening(record, shown),
+        views=sorted(shown, key=lambda view: facts.urgency(view.verdict)),
+        # The lists fill up as the page is drawn, and the data comes last in it.
+        data=payload.data(record, shown, evidence, reference) | {"lists": lists.entries},
         script=script,
         style=style,
-        policy=f"default-src 'none'; script-src {allowed(script)}; style-src {allowed(style)}; base-uri 'none'",
+        policy=policy,
     )
     return text.encode("ascii", "xmlcharrefreplace").decode()
 

@@ -1,57 +1,66 @@
 """An eval's attempts by case and arm, and which of them to show side by side. Pure."""
 
-from collections import defaultdict
 from typing import NamedTuple
 
-from reeval_operator.contracts.record import AttemptRecord, EvalVerdict, Record
+from reeval_cli.records import facts
+from reeval_cli.report.notes import FEW_RUNS
+from reeval_cli.report.views import EvalView, grouped
+from reeval_operator.contracts.record import Arm, AttemptRecord
+
+
+class Cell(NamedTuple):
+    arm: Arm
+    attempts: list[AttemptRecord]
+    flip: str  # `worse` or `better` than its baseline in this case, or empty
+    doubtful: bool  # the flip rests on so few runs that it may be chance
 
 
 class Row(NamedTuple):
     case: str
-    flips: list[str]  # `broke`, `fixed`, or both where variants differ
-    cells: list[list[AttemptRecord]]  # one for each arm
+    cells: list[Cell]  # one for each arm
 
 
-def rows(record: Record, verdict: EvalVerdict) -> list[Row]:
-    """Cases that a variant broke, then those it fixed, then the others that did not pass, then the rest."""
-    by_case: dict[str, dict[str, list[AttemptRecord]]] = defaultdict(lambda: defaultdict(list))
-    for attempt in record["attempts"]:
-        if attempt["eval"] == verdict["name"]:
-            by_case[attempt["case"]][attempt["cell"]].append(attempt)
-    lifts = [arm["lift"] for arm in verdict["arms"] if "lift" in arm]
-    flipped = {
-        "broke": {case for lift in lifts for case in lift["broken"]},
-        "fixed": {case for lift in lifts for case in lift["fixed"]},
+def rows(view: EvalView) -> list[Row]:
+    """Cases in which a variant did worse, then better, then the others that went wrong, then the rest."""
+    flips = {
+        (arm["key"], case): word
+        for arm in view.arms
+        if "lift" in arm
+        for word, cases in (("worse", arm["lift"]["broken"]), ("better", arm["lift"]["fixed"]))
+        for case in cases
     }
-    found = [
-        Row(case, [word for word in flipped if case in flipped[word]], [cells[arm["key"]] for arm in verdict["arms"]])
-        for case, cells in by_case.items()
-    ]
-    return sorted(found, key=urgency)
+    found = []
+    for case, attempts in view.cases.items():
+        by_cell, cells = grouped(attempts, lambda attempt: attempt["cell"]), []
+        for arm in view.arms:
+            flip = flips.get((arm["key"], case), "")
+            cells.append(Cell(arm, by_cell[arm["key"]], flip, bool(flip) and view.runs_behind(arm, [case]) < FEW_RUNS))
+        found.append(Row(case, cells))
+    return sorted(found, key=lambda row: urgency(row, verify=view.record["verify"]))
 
 
-def urgency(row: Row) -> tuple[bool, bool, bool]:
-    fine = all(attempt["outcome"] in ("pass", "skipped") for cell in row.cells for attempt in cell)
-    return "broke" not in row.flips, "fixed" not in row.flips, fine
+def urgency(row: Row, *, verify: bool) -> tuple[bool, bool, bool]:
+    flips = {cell.flip for cell in row.cells}
+    standings = {facts.standing(attempt, verify=verify) for cell in row.cells for attempt in cell.attempts}
+    return "worse" not in flips, "better" not in flips, standings <= {"pass", "skipped"}
 
 
-def partners(record: Record, verdict: EvalVerdict) -> dict[str, str]:
+def partners(view: EvalView) -> dict[str, str]:
     """Picks an attempt to show beside each: of the same case, and from the other side if there is a compare."""
-    arms = verdict["arms"]
     across = [
         [
             index
-            for index, other in enumerate(arms)
+            for index, other in enumerate(view.arms)
             if arm.get("against") == other["key"] or other.get("against") == arm["key"]
         ]
-        for arm in arms
+        for arm in view.arms
     ]
     found = {}
-    for row in rows(record, verdict):
+    for row in rows(view):
         for cell, opposite in zip(row.cells, across, strict=True):
-            others = [attempt for index in opposite for attempt in row.cells[index]] if opposite else cell
-            examples = {each["outcome"]: each["id"] for each in reversed(others) if each["outcome"] in ("pass", "fail")}
-            for attempt in cell:
+            others = [one for index in opposite for one in row.cells[index].attempts] if opposite else cell.attempts
+            examples = {each["outcome"]: each["id"] for each in reversed(others) if facts.is_counted(each)}
+            for attempt in cell.attempts:
                 # The telling partner is one that ended the other way.
                 unlike = examples.get("fail" if attempt["outcome"] == "pass" else "pass")
                 if partner := unlike or (next(iter(examples.values()), None) if opposite else None):

@@ -2,10 +2,10 @@ import re
 
 from rich.console import Console
 
-from reeval_cli.progress import live, tail
+from reeval_cli.progress import live, tail, watching
 from reeval_cli.progress.watching import watch
 from reeval_cli.records.source import RunReader
-from tests.support.records import HOSTILE, hostile_record, make_evidence, make_record
+from tests.support.records import HOSTILE, hostile_record, make_evidence, make_record, verify_record
 from tests.support.records_cli import assert_inert
 
 WORKSPACE = {"source": "https://git.acme.test/vite", "ref": "v6", "path": "template", "init": True}
@@ -51,7 +51,68 @@ def test_a_workspace_and_a_prepare_failure_are_each_told_once(capsys):
 
 def test_verbose_adds_a_line_per_setup_step(capsys):
     watch(iter([make_record({"a": "P"})]), verbose=True)
-    assert " env       setup 1/1 $ npm install → exit 0 · 38s\n" in capsys.readouterr().err
+    assert " env       setup 1/1 $ npm install → exit 0 · 38s · " in capsys.readouterr().err
+
+
+def topics(capsys):
+    return [line[9:] for line in capsys.readouterr().err.splitlines()]
+
+
+def test_verbose_shows_setup_steps_turns_and_commands_once_and_as_they_happen(capsys):
+    record, whole, lengths = make_record({"a": "P"}), make_evidence(HOSTILE), iter([1, 4, 4, 6])
+    in_setup, in_turn = midway(record, 0), midway(record, 0)
+    in_setup["running"][0] |= {"phase": "setup", "setup": record["attempts"][0]["setup"]}
+    seen = []
+
+    def updates():
+        for each in (in_setup, in_turn, in_turn, in_turn, record):
+            yield each
+            seen.append("\n".join(topics(capsys)))
+
+    watch(updates(), verbose=True, evidence_of=lambda _: whole | {"transcript": whole["transcript"][: next(lengths)]})
+    parts = ["setup 1 $ npm install → exit 0", "prompt: Add a weather agent.", "✗ $ npm test", "turn 1 done"]
+    assert [[part in text for text in seen].index(True) for part in parts] == [0, 1, 2, 4]
+    assert all("".join(seen).count(part) == 1 for part in ("npm install", *parts))
+    assert_inert("\n".join(seen))
+
+
+def test_a_failures_line_has_what_went_wrong_and_a_repeated_reason_is_not_dropped(capsys):
+    noise = "".join(f"tests/test_{number}.py ....F [ 50%]\n" for number in range(20))
+    output = (
+        f"it exited 1\n{noise}E   AttributeError: no attribute 'fetch'\n{noise}==== 4 failed, 3 passed in 0.2s ===="
+    )
+    record = make_record({"a": "FFF"}, message=output)
+    for attempt in record["attempts"][1:]:
+        attempt |= {"message": "timed out after 5m", "cutShort": True, "checks": []}
+    watch(iter([record]), verbose=False)
+    _, first, *timeouts = topics(capsys)
+    assert first.endswith("AttributeError: no attribute 'fetch' · 4 failed, 3 passed in 0.2s") and "50%" not in first
+    assert [line.endswith("timed out after 5m") for line in timeouts] == [True, True]
+
+
+def test_a_verify_run_calls_only_what_is_unsound_a_failure(capsys):
+    record = verify_record({"a": "PF", "b": "PP"})
+    watch(iter([record]), verbose=False)
+    lines = topics(capsys)
+    assert [line.split()[0] for line in lines] == ["plan", "ok", "ok", "ok", "fail"] and "passes untouched" in lines[-1]
+    assert "3 as they should · 1 the wrong way" in live.status(record, None).plain
+
+
+def test_a_log_says_what_is_being_installed_and_is_never_silent_for_long(capsys, monkeypatch):
+    record, now = make_record({"a": "P"}), [0]
+    monkeypatch.setattr(watching.time, "monotonic", lambda: now[0])
+
+    def updates():
+        for now[0] in range(70):
+            pod = {"id": "b1", "what": "installing codex", "seconds": now[0]}
+            yield midway(record, 0) | {"running": [], "preparing": [pod]}
+
+    watch(updates(), verbose=False)
+    assert topics(capsys)[1:] == [
+        "env       installing codex",
+        "waiting   0 of 1 attempt ended · installing codex for 30s",
+        "waiting   0 of 1 attempt ended · installing codex for 1m 00s",
+    ]
 
 
 def test_progress_lines_hold_hostile_text(capsys):

@@ -30,7 +30,14 @@ def test_a_drop_within_chance_passes_the_gate_and_shows_its_flips(compare):
     ran = compare(
         make_record({"a": {"x": "P", "y": "P"}}), make_record({"a": {"x": "P", "y": "F"}}), "--fail-on-regression"
     )
-    assert ran.code == 0 and "can't tell yet" in ran.out and "broke 1 case: y" in ran.out
+    assert ran.code == 0 and "can't tell yet" in ran.out
+    assert "did worse in 1 case (1 run a case, so this may be chance): y" in ran.out
+
+
+def test_an_effect_says_how_few_of_the_cases_it_rests_on(compare):
+    out = compare(make_record({"a": {"x": "FF", "y": "PP"}}), make_record({"a": {"x": "PP", "z": "FF"}})).out
+    assert "+100 points" in out and "rests on the 1 case that both runs counted, of 3" in out
+    assert "speaks for repeated runs of this one case" in out
 
 
 @pytest.mark.parametrize("after", [{"a": "EEEE"}, {"a": {"other case": "PPPP"}}])

@@ -157,7 +157,7 @@ def test_a_run_that_ends_between_two_looks_is_not_taken_for_lost(fake_cluster):
     fake_cluster.evalruns = [evalrun(run_id(1), "quick", outcome="pass")]
     answers = iter([(404, "not yet"), numbered(1)])
     fake_cluster.answers[f"runs/{run_id(1)}"] = lambda _: next(answers)
-    assert reeval("show", "quick").out.startswith("pass")
+    assert "\npass " in reeval("show", "quick").out
 
 
 def test_history_downloads_only_the_records_that_it_shows(fake_cluster):

@@ -1,6 +1,7 @@
 import json
+import shutil
 
-from tests.support.records import hostile_record, make_record, saved
+from tests.support.records import hostile_record, make_record, saved, verify_record
 from tests.support.records_cli import assert_inert, reeval
 
 CHANGED = {"tree": "other"}
@@ -56,3 +57,41 @@ def test_hostile_names_stay_text(tmp_path):
     text = reeval("history", saved(tmp_path, hostile_record())).out
     assert_inert(text)
     assert "<script>" in text
+
+
+def taking_over(number, letters, field, ran_in, spent):
+    """A run whose first attempts were taken over. `ran_in` has the number of the run in which each of them ran."""
+    record = make_record({"a": letters}, number=number) | {field: f"run-{number - 1:04}"}
+    for attempt, first in zip(record["attempts"], ran_in, strict=False):
+        attempt["ranIn"] = f"run-{first:04}"
+    record["metrics"]["spent"] = {"tokens": dict.fromkeys(record["metrics"]["tokens"], 0), "usd": spent}
+    return record
+
+
+def test_an_agents_work_counts_once_with_its_newest_grade(tmp_path):
+    records = [
+        make_record({"a": "FFE"}) | {"origin": {"commit": "9be6036" + "0" * 33, "branch": "main"}},
+        taking_over(2, "FFP", "retryOf", [1, 1], 0.1),
+        taking_over(3, "FFPPP", "moreOf", [1, 1, 2], 0.2),
+        taking_over(4, "PPPPE", "regradeOf", [1, 1, 2, 3, 3], 0.0),
+    ]
+    for record in records:
+        saved(tmp_path / record["id"], record)
+    text = reeval("history", tmp_path).out
+    assert "5 of 5 (100%)" in text and "flaky" not in text
+    assert all(words in text for words in ("9be603600000 on main", "retry of run-0001", "regrade of run-0003"))
+    sql = """SELECT count(passed) AS counted, sum(passed) AS passed, (SELECT count(*) FROM tool_calls) AS calls,
+             (SELECT round(sum(usd), 2) FROM runs) AS usd FROM attempts"""
+    assert json.loads(reeval("query", sql, tmp_path, "--json").out) == [
+        {"counted": 5, "passed": 5, "calls": 10, "usd": 0.7}
+    ]
+    # It does not need the runs in between.
+    shutil.rmtree(tmp_path / "run-0002"), shutil.rmtree(tmp_path / "run-0003")
+    assert "4 of 4 (100%)" in reeval("history", tmp_path).out
+
+
+def test_a_runs_row_does_not_pool_arms_that_are_meant_to_differ(tmp_path):
+    saved(tmp_path / "compare", make_record())
+    saved(tmp_path / "verify", verify_record({"a": "PF"}) | {"id": "run-0002"})
+    text = reeval("history", tmp_path).out
+    assert "helped" in text and "2 of 2 as they should" in text and "4 of 8" not in text

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from reeval_cli.records.database import ask
 from reeval_cli.records.queries import QUERIES
 from reeval_cli.records.tables import COLUMNS
 from reeval_operator.errors import Invalid
-from tests.support.records import hostile_record, make_record, saved
+from tests.support.records import all_evidence, hostile_record, make_evidence, make_record, saved, scored_record
 from tests.support.records_cli import assert_inert, reeval
 
 RECORDS = [
@@ -32,7 +33,51 @@ def test_values_land_in_their_columns():
 
 @pytest.mark.parametrize("name", QUERIES)
 def test_every_ready_made_query_finds_something(name):
-    assert ask(RECORDS, name).rows
+    assert ask(RECORDS, name, all_evidence).rows
+
+
+def test_scores_and_a_runs_origin_have_columns():
+    answers = {
+        "SELECT DISTINCT score FROM attempts": [(0.25,), (1,)],
+        "SELECT score, measure, pass_at_k, pass_all_k FROM arms WHERE k = 4": [
+            (34.375, "score", 50, 0),
+            (81.25, "score", 100, 0),
+        ],
+        "SELECT name, avg(score), max(weight), max(report_only) FROM checks GROUP BY 1": [
+            ("loads it", 0.375, 1, 1),
+            ("reward", 0.859375, 1, 0),
+            ("uses ToolLoopAgent", 0.4375, 2, 0),
+        ],
+        "SELECT substr(commit_id, 1, 7), branch, regrade_of FROM runs": [("9be6036", "try-tides", "run-0000")],
+    }
+    assert {sql: ask([scored_record()], sql).rows for sql in answers} == answers
+    assert "loads it" not in str(ask([scored_record()], "failures").rows)
+    assert ask(RECORDS, "SELECT score FROM attempts WHERE run = 'run-0002'").rows == [(1,), (0,), (None,)]
+
+
+def test_tool_calls_are_read_only_for_a_query_that_needs_them_and_a_gap_is_told(tmp_path):
+    def never(_record):
+        raise AssertionError("the evidence was read")
+
+    assert ask(RECORDS, "SELECT max(tool_calls) AS tool_calls FROM attempts", never).rows == [(2,)]
+    assert ask(RECORDS, "SELECT count(*) FROM TOOL_CALLS", all_evidence).rows == [(22,)]
+    saved(tmp_path, record := make_record({"a": "PF"}))
+    shutil.rmtree(tmp_path / "attempts" / record["attempts"][0]["id"])
+    ran = reeval(
+        "query", "SELECT number, kind, command, input ->> 'file_path' AS path, ok FROM tool_calls", tmp_path, "--json"
+    )
+    assert [list(row.values()) for row in json.loads(ran.out)] == [
+        [1, "edit", None, "/workspace/src/agent.ts", 1],
+        [2, "command", "npm test", None, 0],
+    ]
+    assert "lacks the calls of 1 attempt," in ran.err
+
+
+def test_any_json_in_a_tool_call_becomes_a_value():
+    odd = make_evidence() | {"transcript": [{"type": "tool", "tool": ["a"], "turn": 1 << 70, "output": "\ud800"}]}
+    record = make_record({"a": "P"})
+    answer = ask([record], "SELECT tool, turn, output FROM tool_calls", lambda _: [(record["attempts"][0]["id"], odd)])
+    assert answer.rows == [('["a"]', str(1 << 70), "\\ud800")]
 
 
 def test_flaky_needs_equal_fingerprints():

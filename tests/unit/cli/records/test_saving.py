@@ -1,11 +1,12 @@
 import json
+import random
 
 import pytest
 
 from reeval_cli.records import save
 from reeval_cli.records.loading import load_evidence, load_record
 from reeval_operator.errors import Invalid
-from tests.support.records import HOSTILE, hostile_record, make_evidence, make_record, saved
+from tests.support.records import HOSTILE, hostile_record, kept_file, make_evidence, make_record, saved
 from tests.support.records_cli import assert_inert, reeval
 
 
@@ -135,3 +136,65 @@ def test_logs_hold_hostile_text(tmp_path, flags):
     text = reeval("logs", saved(tmp_path, hostile_record(), HOSTILE), *flags).out
     assert_inert(text)
     assert "<script>" in text
+
+
+def test_kept_files_and_the_judges_material_are_saved_and_read_back(tmp_path):
+    record = make_record({"a": "P"})
+    first = record["attempts"][0]["id"]
+    judged = [{"questions": ["Is it red?"], "input": "a diff", "reasoning": ["It is."]}]
+    evidence = make_evidence() | {
+        "kept": [kept_file("coverage/é.png", b"\x89\0"), kept_file("empty", b"")],
+        "judged": judged,
+    }
+    save(tmp_path, record, [(first, evidence)])
+    assert (tmp_path / "attempts" / first / "kept/coverage/é.png").read_bytes() == b"\x89\0"
+    assert load_evidence(tmp_path, first) == evidence
+    assert "asked: Is it red?" in reeval("logs", tmp_path).out and "a diff" in reeval("logs", tmp_path, "-v").out
+    save(tmp_path, record, [(first, make_evidence())])
+    assert not (tmp_path / "attempts" / first / "kept").exists()
+
+
+def test_a_kept_file_lands_in_its_own_place_inside_the_folder_whatever_its_path(tmp_path):
+    chance, record = random.Random(0), make_record({"a": "P"})
+    parts = [
+        "..",
+        ".",
+        "",
+        "a",
+        "A",
+        "a.",
+        "~",
+        ".git",
+        ".GIT ",
+        "-rf",
+        "=1",
+        "..\\..",
+        "C:",
+        "\0",
+        "\ud800",
+        "é" * 300,
+    ]
+    paths = [str(tmp_path / "outside"), "../../../record.json", "d/" * 3000 + "f"]
+    paths += ["/".join(chance.choices(parts, k=chance.randint(1, 4))) for _ in range(150)]
+    kept = [kept_file(path, b"%d" % number) for number, path in enumerate(paths)]
+    first, folder = record["attempts"][0]["id"], tmp_path / "deep/in/saved"
+    save(folder, record, [(first, make_evidence() | {"kept": kept})])
+    numbered = [path for path in tmp_path.rglob("*") if path.is_file() and path.read_bytes().isdigit()]
+    assert len(numbered) == len(paths) and all(
+        path.is_relative_to(folder / "attempts" / first / "kept") for path in numbered
+    )
+    assert not {".git", "~"} & {part.lower() for path in numbered for part in path.parts}
+    assert [file["base64"] for file in load_evidence(folder, first)["kept"]] == [file["base64"] for file in kept]
+
+
+def test_a_link_among_kept_files_is_neither_read_nor_written_through(tmp_path):
+    record, folder = make_record({"a": "P"}), tmp_path / "saved"
+    pair = (record["attempts"][0]["id"], make_evidence() | {"kept": [kept_file("notes", b"the agent's")]})
+    save(folder, record, [pair])
+    (kept := folder / "attempts" / pair[0] / "kept").rename(mine := tmp_path / "mine")
+    (mine / "notes").write_text("my own")
+    kept.symlink_to(mine)
+    with pytest.raises(Invalid, match="symbolic link"):
+        load_evidence(folder, pair[0])
+    save(folder, record, [pair])
+    assert (mine / "notes").read_text() == "my own" and (kept / "notes").read_text() == "the agent's"

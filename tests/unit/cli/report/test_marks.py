@@ -1,6 +1,7 @@
 """What qualifies a verdict reaches every format."""
 
 import html
+from xml.etree import ElementTree
 
 import pytest
 
@@ -8,14 +9,14 @@ from reeval_cli.records import atif, database
 from reeval_cli.records.comparison import compare_runs
 from reeval_cli.report import differences, junit, markdown, terminal, transcript
 from reeval_cli.report.html import page
-from tests.support.records import HOSTILE, all_evidence, annotated_record, make_evidence, make_record
+from tests.support.records import HOSTILE, all_evidence, annotated_record, make_evidence, make_record, scored_record
 from tests.support.records_cli import assert_inert
 
 FORMATS = {
     "terminal": lambda record: "\n".join(terminal.block(record, "run", verbose=False)),
-    "markdown": markdown.summary,
+    "markdown": lambda record: markdown.summary(record).replace("\\", ""),
     "junit": junit.junit,
-    "page": lambda record: html.unescape(page(record, all_evidence(record), "run")),
+    "page": lambda record: html.unescape(page(record, all_evidence(record), "run").partition("<script")[0]),
 }
 MARKS = [
     "0 of 1, 1 undecided",
@@ -38,13 +39,69 @@ def test_a_report_has_each_mark_only_where_the_record_does(form):
     assert [mark for mark in MARKS if mark not in marked or mark in plain] == []
 
 
+SCORED = [
+    "Regraded, with 1 outcome flipped; can't tell yet whether skilled (adds the skill tides) helped",
+    "it scored 81, against 34 for plain, lift +47 points of score (interval -2 to +71, p = 0.07)",
+    "6 of 8, score 94",
+    "loads it (report only)",
+    "6 of 8 (75%)",
+    "790 (-30%, -41% to -18%)",
+    "speaks for repeated runs of these 2 cases; for tasks like these, the interval is -9 to +88",
+    "pass@4",
+    "pass^4",
+    "cost per solved task",
+    "about 20 more attempts ($0.20) would tell",
+    "reeval more run-0001 --runs 9",
+    "then passed",
+    "4 of 6",
+    "fix the description of tides",
+    "a note on tides",
+    "up to 5 points does not matter",
+    "plain 7 of 8",
+    "9be603600000 on try-tides",
+    "regraded from the agents' work in run run-0000",
+    "fail → pass",
+]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_scores_costs_discovery_causes_and_a_regrade_reach_every_format(form):
+    scored, plain = (html.unescape(FORMATS[form](record)) for record in (scored_record(), make_record()))
+    assert [mark for mark in SCORED if mark not in scored or mark in plain] == []
+    assert "+7%" not in scored  # a change without an interval
+    assert "speaks for repeated runs of this one case" in plain
+
+
+def test_hostile_text_in_the_newer_fields_stays_text():
+    hostile = scored_record(HOSTILE)
+    for form in ("terminal", "markdown"):
+        assert_inert(FORMATS[form](hostile))
+    assert "<img" not in page(hostile, [], "run")
+    assert (
+        ElementTree.fromstring(junit.junit(hostile)).find(".//property[@name='score of skilled']").get("value")
+        == "81.25"
+    )
+    assert atif.trajectory(hostile, hostile["attempts"][0], make_evidence())["extra"]["reeval"]["score"] == 0.25
+
+
+def test_a_log_says_that_evidence_is_missing_and_how_a_turn_ended():
+    record = make_record({"a": "F"})
+    assert "Missing: " in "\n".join(transcript.aftermath(record, record["attempts"][0], None, verbose=False))
+    assert "Missing" not in "\n".join(
+        transcript.aftermath(record, record["attempts"][0], make_evidence(), verbose=False)
+    )
+    ends = [{"ok": True}, {"ok": False}, {}]
+    titles = [transcript.event_title({"type": "turn-end", "turn": 2} | end) for end in ends]
+    assert titles == ["turn 2 done", "turn 2 failed", "turn 2 ended"]
+
+
 def test_an_attempts_log_has_its_marks_and_hostile_names_stay_text():
-    lines = transcript.aftermath(annotated_record()["attempts"][1], None, verbose=False)
+    lines = transcript.aftermath(record := annotated_record(), record["attempts"][1], None, verbose=False)
     for mark in ("undecided  uses", "skill greet: offered, not loaded", "an estimated 1.1k tokens", "sonnet-greet"):
         assert mark in "\n".join(lines)
     hostile = annotated_record(HOSTILE)
     assert_inert(FORMATS["terminal"](hostile))
-    assert_inert("\n".join(transcript.aftermath(hostile["attempts"][1], None, verbose=False)))
+    assert_inert("\n".join(transcript.aftermath(hostile, hostile["attempts"][1], None, verbose=False)))
     assert "<img" not in page(hostile, [], "run")
 
 

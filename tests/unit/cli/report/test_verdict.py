@@ -11,7 +11,7 @@ from reeval_cli.report import finish
 from reeval_cli.report.junit import junit
 from reeval_cli.report.markdown import summary
 from reeval_cli.report.terminal import block
-from tests.support.records import hostile_record, make_record
+from tests.support.records import CHECK, cell, hostile_record, make_record, verify_record
 from tests.support.records_cli import assert_inert
 
 FINISH = """
@@ -27,29 +27,101 @@ def shown(record, **options):
     return "\n".join(block(record, record["id"], **{"verbose": False} | options))
 
 
-def test_a_compare_shows_arms_then_checks_then_the_lift():
-    assert shown(make_record()).startswith(
+def test_a_compare_opens_with_its_answer_and_then_shows_arms_checks_costs_and_the_lift():
+    assert shown(make_record() | {"differences": {cell("with-ai-sdk"): ["adds the skill ai-sdk"]}}).startswith(
+        "with-ai-sdk (adds the skill ai-sdk) helped on mine: 4 of 4 passed, against 0 of 4 for plain, "
+        "lift +100 points (interval +31 to +100, p = 0.0078); the run cost $0.40 and took 42s.\n"
+        "\n"
         "pass             weather agent\n"
         "  arm                 pass\n"
         "  plain               0 of 4\n"
-        "  with-ai-sdk         4 of 4  helped\n"
-        "  check               plain   with-ai-sdk\n"
-        "  uses ToolLoopAgent  0 of 4  4 of 4\n"
+        "  with-ai-sdk         4 of 4   helped\n"
+        "  check               plain    with-ai-sdk\n"
+        "  uses ToolLoopAgent  0 of 4   4 of 4\n"
+        "  per attempt         plain    with-ai-sdk\n"
+        "  time                10s      10s\n"
+        "  tokens              1.1k     1.1k\n"
+        "  cost                $0.0100  $0.0100\n"
         "  with-ai-sdk:\n"
+        "    differs from its baseline: adds the skill ai-sdk\n"
         "    lift +100 points (interval +31 to +100, p = 0.0078)\n"
+        "    speaks for repeated runs of this one case\n"
     )
+    assert "4 of 8" not in shown(make_record()) and "4 failed" not in shown(make_record())
 
 
-def test_the_notes_give_more_runs_flips_replacements_and_effort():
-    record = make_record()
+def with_effects(*words, **fields):
+    record = make_record({"base": "PP"} | {f"v{number}": "PP" for number in range(len(words))})
+    record["evals"][0] |= fields
+    for arm, word in zip(record["evals"][0]["arms"][1:], words, strict=True):
+        arm |= {"effect": word, "changes": {"cost": {"percent": -30, "low": -40, "high": -20, "p": 0.002}}}
+    return record
+
+
+def two_evals():
+    record, other = make_record(), make_record({"a": "F"}, name="lints")
+    return record | {"evals": record["evals"] + other["evals"], "outcome": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("record", "start"),
+    [
+        (with_effects("no real difference"), "v0 made no real difference on mine: 2 of 2 passed"),
+        (with_effects("can't tell yet"), "Can't tell yet whether v0 helped"),
+        (
+            with_effects("helped", measure="cost"),
+            "v0 helped on mine: 2 of 2 passed, against 2 of 2 for base, cost -30% (interval -40% to -20%, p = 0.002);",
+        ),
+        (with_effects("helped", "made it worse"), "Of 2 comparisons, 1 made it worse and 1 helped; v1 made it worse"),
+        (make_record({"a": "PF"}), '"weather agent" failed on mine: 1 of 2 passed (interval 1% to 99%)'),
+        (make_record({"a": "E"}), '1 of 1 attempt ended in an infra error; "weather agent" has no verdict on mine;'),
+        (make_record({"a": "PS"}) | {"outcome": "incomplete"}, "The run stopped with 1 of 2 attempts not run"),
+        (make_record() | {"outcome": "invalid", "evals": []}, "No verdict"),
+        (verify_record({"a": "PF", "b": "PF"}), "2 of 2 cases proved sound:"),
+        (
+            verify_record({"a": "PF", "b": "PP", "c": "FF", "d": "PE"}),
+            "1 of 8 attempts ended in an infra error; 1 of 4 cases proved sound, but not b, c, d",
+        ),
+    ],
+)
+def test_the_first_sentence_answers_each_kind_of_run(record, start):
+    assert shown(record).startswith(start)
+
+
+def test_the_first_sentence_does_not_hide_a_failure_behind_good_news():
+    assert "1 of 2 evals failed (lints)" in shown(two_evals()).split("\n")[0]
+    assert "misses the gate" in shown(make_record({"a": "FF", "b": "PF"})).split("\n")[0]
+
+
+def test_a_healthy_verify_run_has_no_failures_to_count():
+    assert "fail" not in shown(verify_record({"a": "PF"})).replace("doing nothing fails", "")
+
+
+def test_more_runs_are_given_as_attempts_and_a_flip_on_few_runs_as_chance():
+    record = make_record({arm: dict.fromkeys("abcdefgh", "PPPP") | {"z": "P"} for arm in ("plain", "skill")})
     variant = record["evals"][0]["arms"][1]
     variant["lift"] |= {"moreRuns": 6, "fixed": list("abcdefgh"), "broken": ["z"]}
-    variant["effort"]["tokens"] *= 1.5
     variant["replaced"] = 2
     text = shown(record)
-    for note in ("about 6 more runs", "fixed 8 cases: a, b, c, d, e, f and 2 more", "broke 1 case: z"):
-        assert note in text
-    assert "2 replacements" in text and "tokens 1.7k (+50%)" in text
+    assert "about 108 more attempts would tell" in text and "2 replacements" in text
+    assert "did better in 8 cases: a, b, c, d, e, f and 2 more" in text
+    assert "did worse in 1 case (1 run a case, so this may be chance): z" in text
+
+
+@pytest.mark.parametrize(("arms", "columns"), [(6, None), (6, 80), (30, None)])
+def test_long_or_many_arms_keep_the_tables_narrow_and_whole(arms, columns):
+    record = make_record({f"claude-code:claude-sonnet-5-{number}/with-skill": "P" for number in range(arms)})
+    rows = [
+        line for line in shown(record, columns=columns).split("\n") if line.startswith(("  check", "  uses", "  ["))
+    ]
+    assert max(map(len, rows)) <= (columns or 120)
+    assert sum(line.count("1 of 1") for line in rows if CHECK[:10] in line) == arms
+
+
+def test_a_list_of_failures_says_what_it_leaves_out_and_sets_infra_errors_apart():
+    record = make_record({"a": "FE"})
+    assert "and 1 other distinct failure; -v lists them" in shown(record)
+    assert "! infra error (ImageMissing) (a #2" in shown(record, verbose=True)
 
 
 def test_a_failure_shows_its_evidence_and_the_command_that_opens_it():
@@ -70,9 +142,7 @@ def test_infra_errors_suggest_a_retry_and_a_running_run_suggests_following():
 
 
 def test_a_verify_run_lists_every_unproven_case():
-    record = make_record({"solution": {"a": "F", "b": "E"}})
-    assert shown(record).count("✗") == 1
-    assert shown(record | {"verify": True}).count("✗") == 2
+    assert shown(verify_record({"a": "FF", "b": "PP", "c": "PF"})).count("✗") == 2
 
 
 def test_a_long_list_of_checks_folds_those_that_always_passed():
@@ -114,7 +184,7 @@ def test_markdown_renders_hostile_text_as_text():
 
     html = MarkdownIt().enable("table").render(summary(hostile_record()))
     assert not any(tag in html for tag in ("<script", "<img", "<a "))
-    assert html.count("<td>") == 2 * 3 + 3
+    assert html.count("<td>") == 2 * 3 + 3 + 3 * 3 + 3  # the arms, a check, three costs and a cause
     assert "[link](http://a.test)" in html
 
 

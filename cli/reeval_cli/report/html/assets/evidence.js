@@ -9,30 +9,53 @@ function element(tag, className, ...children) {
   return made;
 }
 
-const pre = (text) => text?.trim() && element("pre", "", text.trimEnd());
-const pill = (outcome, text = outcome.replace("-", " ")) => element("span", `pill ${outcome}`, text);
+const pre = (text) => typeof text === "string" && text.trim() && element("pre", "", text.trimEnd());
+const pill = (outcome, text = outcome) => element("span", `pill ${outcome}`, text);
 
 function fold(className, open, summary, ...body) {
   if (!body.flat().some(Boolean)) return element("div", `line ${className}`, summary);
   return Object.assign(element("details", className, element("summary", "line", summary), ...body), { open });
 }
 
-async function loadEvidence(id) {
-  if (!data.evidence[id]) return { transcript: [], changes: [], hosts: [], checkLogs: {}, patch: "" };
-  const bytes = Uint8Array.from(atob(data.evidence[id]), (char) => char.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+const NO_EVIDENCE = { transcript: [], changes: [], hosts: [], kept: [], checkLogs: {}, patch: "" };
+
+function decoded(base64) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return bytes;
 }
+
+// A pack holds the evidence of some attempts, by their ids.
+function openPack(number) {
+  const stream = new Response(decoded(data.packs[number])).body;
+  return new Response(stream.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+async function loadEvidence(attempt) {
+  return "pack" in attempt ? (await openPack(attempt.pack))[attempt.id] : NO_EVIDENCE;
+}
+
+const checksOf = (attempt, evidence) => evidence.checks ?? attempt.checks;
+const costsThePass = (check) => check.status !== "pass" && !check.reportOnly;
 
 function checkView(check, logs) {
   const log = Object.hasOwn(logs, check.name) && !check.message.includes(logs[check.name].trim()) && logs[check.name];
-  const status = pill(check.status === "error" ? "undecided" : check.status);
-  const summary = [status, element("span", "", check.name), check.unavailable && pill("", "unavailable")];
-  return fold("check", check.status !== "pass", summary, pre(check.message), log && pre(log));
+  const summary = [pill(check.status), element("span", "", check.name), ...check.marks.map((mark) => pill("", mark))];
+  return fold("check", costsThePass(check), summary, pre(check.message), log && pre(log));
+}
+
+function judgeView({ questions, input, reasoning }) {
+  const asked = questions.map((question, index) =>
+    fold("judged", true, [element("b", "", "judge"), element("span", "", question)], pre(reasoning[index])),
+  );
+  return [...asked, fold("judged", false, "what the judge was shown", pre(input))];
 }
 
 // The changed files that a failed check names: the steps that touched them are the likeliest to be at fault.
 function suspects(attempt, evidence) {
-  const failed = (evidence.checks ?? attempt.checks ?? []).filter((check) => check.status !== "pass");
+  const failed = checksOf(attempt, evidence).filter(costsThePass);
   const blame = failed.map((check) => `${check.name} ${check.message} ${evidence.checkLogs[check.name]}`).join();
   return evidence.changes.map((change) => change.path).filter((path) => blame.includes(path));
 }
@@ -42,8 +65,7 @@ function eventView(event, suspected) {
   const time = element("time", "", `${Math.floor(at / 60)}:${String(at % 60).padStart(2, "0")}`);
   const failed = event.ok === false || event.type === "error";
   if (event.type !== "tool") {
-    const names = { text: "agent", "turn-end": `turn ${event.turn ?? 1} ${failed ? "failed" : "done"}` };
-    const summary = [time, element("b", "", names[event.type] ?? event.type)];
+    const summary = [time, element("b", "", event.title)];
     return fold(`${event.type} ${failed ? "clue" : ""}`, event.type !== "reasoning", summary, pre(event.text));
   }
   const named = event.kind !== "read" && suspected.some((path) => event.title.includes(path));
@@ -55,12 +77,26 @@ function eventView(event, suspected) {
   return fold(failed || named ? "tool clue" : "tool", failed || named, summary, inputs, pre(event.output));
 }
 
+// Only its place tells a file's header from a changed line that starts with "-- " or "++ ".
 function diffView({ changes, patch }) {
-  const tone = (line) =>
-    /^(diff |index |--- |\+\+\+ )/.test(line) ? "file" : ({ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? "");
+  let inHeader = true;
+  const tone = (line) => {
+    inHeader = line.startsWith("diff ") || (inHeader && !line.startsWith("@@"));
+    return inHeader ? "file" : ({ "+": "added", "-": "removed", "@": "hunk" }[line[0]] ?? "");
+  };
   const lines = patch.trimEnd().split("\n").map((line) => element("span", tone(line), `${line}\n`));
   const files = changes.map((change) => element("div", "line", pill("", change.status), element("code", "", change.path)));
   return [...files, patch && element("pre", "diff", lines)];
+}
+
+function keptView({ path, size, base64, image, text }) {
+  const summary = [element("code", "", path), element("small", "", `${size.toLocaleString("en")} bytes`)];
+  if (base64 === undefined) {
+    return fold("kept", false, [...summary, element("small", "", "Not in this page. `reeval show -o DIR` saves it.")]);
+  }
+  const download = { href: `data:application/octet-stream;base64,${base64}`, download: path.split("/").at(-1) };
+  const picture = image && Object.assign(element("img", ""), { src: `data:${image};base64,${base64}`, alt: path });
+  return fold("kept", Boolean(image), summary, picture, pre(text), Object.assign(element("a", "", "Download"), download));
 }
 
 function hostView({ host, phase, blocked, connections }) {
@@ -70,24 +106,34 @@ function hostView({ host, phase, blocked, connections }) {
 
 // Always the same sections, so that two attempts line up side by side.
 function attemptSections(attempt, evidence) {
-  const section = (title, empty, ...body) =>
-    element("section", "", element("h3", "", title), body.flat().some(Boolean) ? body.flat() : element("small", "", empty));
+  // Where evidence is missing, an empty section proves nothing, and one that has something may lack the rest.
+  const section = (title, empty, ...body) => {
+    const parts = body.flat().filter(Boolean);
+    const note = attempt.missing || (!parts.length && empty);
+    return element("section", title === "Diff" ? "changes" : "", element("h3", "", title), parts, note && element("small", "empty", note));
+  };
   const suspected = suspects(attempt, evidence);
-  const unexplained = attempt.outcome !== "pass" && attempt.message;
+  const message = attempt.message && (evidence.message ?? attempt.message);
   const log = (title, text, open) => text && fold("", Boolean(open), title, pre(text));
-  const checks = (evidence.checks ?? attempt.checks ?? []).map((check) => checkView(check, evidence.checkLogs));
+  const checks = checksOf(attempt, evidence).map((check) => checkView(check, evidence.checkLogs));
+  const events = evidence.transcript.map((event) => eventView(event, suspected));
+  if (attempt.cutShort && events.length) events.push(fold("clue", true, element("b", "", "cut short"), pre(message)));
+  const judged = (evidence.judged ?? []).flatMap(judgeView);
+  const reason = message && element("pre", `alert ${attempt.standing}`, message);
+  const none = !checks.length && element("small", "", "No check has a result.");
   return [
-    section("Checks", "None ran.", unexplained && element("pre", "alert", attempt.message), ...checks),
-    section("Transcript", "No turn ran.", evidence.transcript.map((event) => eventView(event, suspected))),
-    Object.assign(section("Diff", "Nothing changed.", diffView(evidence)), { className: "changes" }),
+    element("section", "", element("h3", "", "Checks"), reason, checks, none, judged),
+    section("Transcript", "No turn ran.", events),
+    section("Diff", "Nothing changed.", diffView(evidence)),
+    section("Kept files", "None.", evidence.kept.map(keptView)),
     section("Hosts", "None contacted.", evidence.hosts.map(hostView)),
     section(
       "Setup and logs",
       "None.",
       pre(attempt.setup.join("\n")),
       log("given to the agent", attempt.arrivals.join("\n")),
-      log("setup log", evidence.setupLog, unexplained && !evidence.transcript.length),
-      log("harness log", evidence.agentLog, unexplained),
+      log("setup log", evidence.setupLog, message && !evidence.transcript.length),
+      log("harness log", evidence.agentLog, message),
     ),
   ];
 }
