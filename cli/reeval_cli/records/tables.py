@@ -11,7 +11,7 @@ from reeval_operator.contracts.record import AttemptRecord, Record
 
 COLUMNS = {
     "runs": "id, name, namespace, started, outcome, message, verify, passed, failed, errored, skipped, "
-    "seconds, tokens, usd, estimated, commit_id, branch, retry_of, more_of, regrade_of",
+    "seconds, tokens, usd, estimated, commit_id, branch, dirty, retry_of, more_of, regrade_of",
     "arms": "run, eval, cell, arm, harness, model, role, passed, counted, errored, replaced, effect, lift, lift_low, "
     "lift_high, p, fingerprint, undecided, score, measure, speaks_for, k, pass_at_k, pass_all_k, usd_per_solved",
     "attempts": "run, id, eval, cell, case_name, number, outcome, passed, message, fault, tries, seconds, "
@@ -33,7 +33,7 @@ def run_rows(record: Record) -> Iterator[Row]:
         *pick(record, "id", "name", "namespace", "createdAt", "outcome", "message", "verify"),
         *pick(counts, "passed", "failed", "errored", "skipped"),
         *(facts.run_seconds(record), *facts.spent(record), metrics.get("estimated", False)),
-        *pick(record.get("origin", {}), "commit", "branch"),
+        *pick(record.get("origin", {}), "commit", "branch", "dirty"),
         *pick(record, "retryOf", "moreOf", "regradeOf"),
     )
 

@@ -89,6 +89,7 @@ def evidence_sections(attempt: AttemptRecord, evidence: Evidence, *, verbose: bo
         "kept files": table(
             [[file["path"], plural(file["size"], "byte")] for file in evidence.get("kept", [])[:limit]]
         ),
+        "not kept": table([list(each) for each in evidence.get("notKept", {}).items()][:limit]),
         "judge": [line for judged in evidence.get("judged", []) for line in judge_lines(judged, verbose=verbose)],
     }
 

@@ -114,7 +114,8 @@ def harness_lines(record: Record) -> list[str]:
 
 def origin_label(record: Record) -> str:
     origin = record.get("origin", {})
-    return " on ".join(filter(None, [origin.get("commit", "")[:12], origin.get("branch")]))
+    place = " on ".join(filter(None, [origin.get("commit", "")[:12], origin.get("branch")]))
+    return place + " with uncommitted changes" * bool(place and origin.get("dirty"))
 
 
 def flips(record: Record) -> list[tuple[str, str]]:

@@ -21,7 +21,7 @@ from reeval_operator.contracts.record import AttemptRecord, Record
 TEXT_BUDGET, SHORTEST, LONGEST = 8_000_000, 4_000, 200_000
 KEPT_BUDGET = 32_000_000  # the bytes of kept files in a page, of which each attempt has an equal share
 PACK_SIZE = 500_000
-SHOWN_FIELDS = ("changes", "patch", "setupLog", "agentLog", "checkLogs", "hosts", "judged", "message")
+SHOWN_FIELDS = ("changes", "patch", "setupLog", "agentLog", "checkLogs", "hosts", "judged", "notKept", "message")
 # The page and the supervisor both mark in this way where they shortened a text.
 GAP = re.compile(r" left out(?:\]\\n|; `reeval logs)")
 IMAGES = {b"\x89PNG\r\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"RIFF": "image/webp"}

@@ -146,7 +146,9 @@ def test_kept_files_and_the_judges_material_are_saved_and_read_back(tmp_path):
         "kept": [kept_file("coverage/é.png", b"\x89\0"), kept_file("empty", b"")],
         "judged": judged,
     }
+    evidence["notKept"] = {"big.zip": "it is too large"}
     save(tmp_path, record, [(first, evidence)])
+    assert "big.zip  it is too large" in reeval("logs", tmp_path).out
     assert (tmp_path / "attempts" / first / "kept/coverage/é.png").read_bytes() == b"\x89\0"
     assert load_evidence(tmp_path, first) == evidence
     assert "asked: Is it red?" in reeval("logs", tmp_path).out and "a diff" in reeval("logs", tmp_path, "-v").out

@@ -119,13 +119,16 @@ function attemptSections(attempt, evidence) {
   const events = evidence.transcript.map((event) => eventView(event, suspected));
   if (attempt.cutShort && events.length) events.push(fold("clue", true, element("b", "", "cut short"), pre(message)));
   const judged = (evidence.judged ?? []).flatMap(judgeView);
+  const notKept = Object.entries(evidence.notKept ?? {}).map(([path, why]) =>
+    element("div", "line", pill("undecided", "not kept"), element("code", "", path), element("small", "", why)),
+  );
   const reason = message && element("pre", `alert ${attempt.standing}`, message);
   const none = !checks.length && element("small", "", "No check has a result.");
   return [
     element("section", "", element("h3", "", "Checks"), reason, checks, none, judged),
     section("Transcript", "No turn ran.", events),
     section("Diff", "Nothing changed.", diffView(evidence)),
-    section("Kept files", "None.", evidence.kept.map(keptView)),
+    section("Kept files", "None.", evidence.kept.map(keptView), notKept),
     section("Hosts", "None contacted.", evidence.hosts.map(hostView)),
     section(
       "Setup and logs",

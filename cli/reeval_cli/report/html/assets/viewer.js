@@ -23,7 +23,7 @@ function picker(attempt, other) {
   }
   select.onchange = () => {
     const picked = attempts.get(select.value);
-    const alone = picked && other && strangers(picked, other);
+    const alone = picked && other && (picked === other || strangers(picked, other));
     pickerInUse = alone ? "Attempt" : select.ariaLabel;
     const ids = attempt === current ? [picked.id, other?.id] : [current.id, picked?.id];
     replace(`#${alone ? picked.id : ids.join("/")}`);
