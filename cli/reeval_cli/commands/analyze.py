@@ -1,0 +1,79 @@
+"""`reeval analyze`."""
+
+import os
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from reeval_cli.commands.show import RunArgument
+from reeval_cli.options import Context, Namespace
+from reeval_operator.errors import InfraError, Invalid
+
+if TYPE_CHECKING:
+    from reeval_cli.analysis.asking import Model
+    from reeval_cli.analysis.claims import EvidenceOf, Written
+    from reeval_cli.report.analysis import Report
+
+
+def analyze(
+    run: RunArgument = "latest",
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Have this model write an analysis too.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only the analysis, as JSON.")] = False,
+    form: Annotated[Literal["md"] | None, typer.Option("--format", help="Print Markdown.")] = None,
+    page: Annotated[str | None, typer.Option(metavar="URL", help="In Markdown, link to this HTML report.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List everything that was found.")] = False,
+    namespace: Namespace = None,
+    context: Context = None,
+) -> None:
+    """Show why attempts failed, and what to change."""
+    from reeval_cli.analysis import whole
+    from reeval_cli.output import console
+    from reeval_cli.records.source import Source
+    from reeval_cli.report.analysis import Report
+
+    if as_json and form:
+        raise Invalid("--json and --format each take all of stdout. Choose one.")
+    if page and not form:
+        raise Invalid("--page adds links to Markdown. Add --format md.")
+    model = None if judge is None else _model(judge)
+    found = Source(namespace, context).run(run)
+    record = found.record()
+    report = Report(record, whole.analyze(record, found.all_evidence()), None, found.reference)
+    try:
+        if model:
+            report = report._replace(written=_written(model, report, cache(found.evidence)))
+    finally:  # a model that fails must not hold back the rest
+        if as_json:
+            console.write_json(report.data())
+        elif form:
+            console.write(report.markdown(page, verbose=verbose))
+        else:
+            console.emit(report.lines(verbose=verbose))
+
+
+def _model(judge: str) -> "Model":
+    from reeval_cli.analysis.asking import Model
+    from reeval_cli.importers import models
+
+    if not judge.rpartition("/")[2]:
+        raise Invalid("--judge needs a model, as in --judge anthropic/MODEL.")
+    fields = models.fields([], judge)["judge"]
+    variable, base_url = fields["apiKey"]["fromEnv"], fields.get("baseURL")
+    if not re.fullmatch("[!-~]+", key := os.environ.get(variable, "").strip()):
+        raise Invalid(f"--judge {judge} needs its key in ${variable}, which {'holds none' if key else 'is not set'}.")
+    if base_url and not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:[/?][!-~]*)?", base_url, re.ASCII):
+        raise Invalid(f"{fields.place}: write the server's address as https://HOST[:PORT][/PATH].")
+    protocol, _, name = fields["model"].partition("/")
+    return Model(protocol, name, key, base_url)
+
+
+def _written(model: "Model", report: "Report", evidence_of: "EvidenceOf") -> "Written":
+    from reeval_cli.analysis import asking, claims
+
+    said = asking.ask(model, claims.prompt(report.record, report.analysis, evidence_of))
+    if written := claims.written(model.name, said, report.record, evidence_of):
+        return written
+    message = f"--judge {model.name} gave no list of claims; try another model. It said: {said[:300]!r}"
+    raise InfraError("JudgeMalformed", message)
