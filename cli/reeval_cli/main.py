@@ -10,6 +10,7 @@ import typer
 
 from reeval_cli.commands import (
     again,
+    analyze,
     cancel,
     cluster,
     compare,
@@ -37,7 +38,8 @@ app = typer.Typer(
 )
 for command in (
     *(init.init, import_.import_, run.run, run.verify, again.retry, again.more, again.regrade, cancel.cancel),
-    *(show.show, logs.logs, shell.shell, compare.compare, history.history, query.query, export.export),
+    *(show.show, logs.logs, analyze.analyze, shell.shell),
+    *(compare.compare, history.history, query.query, export.export),
     *(doctor.doctor, demo.demo),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -12,7 +12,9 @@ from reeval_operator.contracts.record import AttemptRecord, Record
 from reeval_operator.grading import telling
 
 Kind = Literal["fail", "undecided", "infra-error"]
+_UNTOUCHED = "untouched/"
 _OF_A_COMMAND = ("it ", "its ")  # how the message of a `run` or `serve` check begins
+_OF_A_CALL = "the last matching "  # and that of a check on the agent's calls, where it quotes one's output
 
 
 class Cause(NamedTuple):
@@ -39,6 +41,8 @@ def causes(record: Record, eval_name: str | None = None, known: Mapping[str, lis
     It needs no evidence. `known` holds the signs of those attempts whose evidence was read.
     """
     attempts = [attempt for attempt in record["attempts"] if eval_name in (None, attempt["eval"])]
+    if record["verify"]:  # there, an attempt that did nothing is meant to fail
+        attempts = [each for each in attempts if each["outcome"] != "fail" or not each["cell"].startswith(_UNTOUCHED)]
     groups: dict[object, list[tuple[AttemptRecord, Sign]]] = defaultdict(list)
     for attempt in attempts:
         for sign in (known or {}).get(attempt["id"]) or signs(attempt, {}):
@@ -71,8 +75,13 @@ def signs(attempt: AttemptRecord, logs: Mapping[str, str]) -> Iterator[Sign]:
 def _of_check(check: Check, log: str) -> Sign:
     kind: Kind = "undecided" if check["status"] == "error" else "fail"
     name, (opening, _, quoted) = check["name"], check["message"].removeprefix("undecided: ").partition("\n")
+    if opening.startswith(_OF_A_CALL):
+        how = opening.rpartition(", ")[2]
+        if how == "failed" and (found := signatures.of_a_tool(_clue(quoted))).line:
+            return Sign(kind, signatures.key(found, name), found.told, name)
+        return Sign(kind, (name, how), opening[: telling.LONGEST], name)
     if opening.startswith(_OF_A_COMMAND):
-        found = _clue(quoted) if not log else telling.clue(log)
+        found = telling.clue(log) if log else _clue(quoted)
         if found.kind != "guess":
             return Sign(kind, signatures.key(found, name), found.told, name)
         line = f"{opening}: {found.line}" if found.line else opening

@@ -84,8 +84,8 @@ def _failure(event: Event, tool: str) -> telling.Clue | None:
     program = tool.partition(" ")[0]
     if event.get("ok") is False:
         found = telling.clue(output)
-        if not command:  # a tool's whole answer is its error
-            return found._replace(kind="complaint") if found.kind == "guess" else found
+        if not command:
+            return signatures.of_a_tool(found)
         return None if program in _QUESTIONS and found.kind == "guess" else found
     if command and program not in _READERS and (event.get("tool") == _NO_EXIT_CODE or _HIDES_EXIT_CODE.search(command)):
         found = telling.clue(output)

@@ -54,6 +54,11 @@ def signature(line: str) -> str:
     return line.strip(" .:")
 
 
+def of_a_tool(found: Clue) -> Clue:
+    """All that a failed tool answers is its error, whatever its words."""
+    return found._replace(kind="complaint") if found.kind == "guess" else found
+
+
 def key(found: Clue, where: str) -> tuple[str, str]:
     """An error is one cause wherever it is met. A line that says little is one only within its check or program."""
     if found.kind == "error":
