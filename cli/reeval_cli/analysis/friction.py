@@ -21,7 +21,6 @@ _BEFORE_THE_WORK = re.compile(r"^(?:\s*(?:cd|export|source|\.|set|mkdir) [^;&|\n
 _LAUNCHER = re.compile(r"\w+=.*|-.*|\d+s?|sudo|env|time|timeout|npx|exec|uvx?|poetry|run")
 _WITH_SUBCOMMANDS = {"npm", "pnpm", "yarn", "bun", "git", "go", "cargo", "pip", "make", "docker", "kubectl"}
 _HIDES_EXIT_CODE = re.compile(r"\| *(?:tail|head|tee|cat|grep)\b|\|\| *(?:true|:|echo)|; *echo\b")
-_NO_EXIT_CODE = "run_shell_command"  # Gemini CLI calls a command a success whatever it exits with
 _LONGEST_COMMAND = 2000
 
 
@@ -87,7 +86,9 @@ def _failure(event: Event, tool: str) -> telling.Clue | None:
         if not command:
             return signatures.of_a_tool(found)
         return None if program in _QUESTIONS and found.kind == "guess" else found
-    if command and program not in _READERS and (event.get("tool") == _NO_EXIT_CODE or _HIDES_EXIT_CODE.search(command)):
+    # Records from before calls had `spent` hold no exit codes of Gemini CLI's commands.
+    unknown = event.get("tool") == "run_shell_command" and "spent" not in event
+    if command and program not in _READERS and (unknown or _HIDES_EXIT_CODE.search(command)):
         found = telling.clue(output)
         return found if found.kind in ("error", "assertion") else None
     return None

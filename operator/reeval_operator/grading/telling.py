@@ -57,6 +57,7 @@ _ERROR = _any_of(
     # Exceptions.
     r"(?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception|NotFound|DoesNotExist|Interrupt)(?: \[\w+\])?: +\S",
     r"(?:[\w$]+\.)*[A-Z]\w+(?:Error|Exception)$|.*\(\w+(?:::\w+)*Error\)$|panic: |Segmentation fault",
+    r"thread '.*' panicked at '|Error executing tool ",
     # Compilers, linters and other tools.
     r"(?:\S+ (?:- )?)?(?:fatal )?error(?: [A-Z]+\d+|\[\w+\])?: \S|\S+\.go:\d+:(?:\d+:)? |\d+:\d+ +error +\S",
     r"fatal: |ERROR: |.*\b(?i:MCP error):? -\d+",
@@ -105,25 +106,34 @@ def clue(text: str) -> Clue:
 
 def _reports(text: str) -> Iterator[Clue]:
     """The best clue before the first failed test's report, and then that of each report."""
-    best, test, heading, before, closed = _NONE, "", "", "", False
+    best, test, heading, before, closed, goes_on = _NONE, "", "", "", False, 0
     for raw in text.splitlines():
         if not (raw := raw.strip()[:LONGEST]):
             continue
         line, kind, named = _read(raw)
         if named:
             yield best
-            best, test, heading, closed = _NONE, named, raw, False
+            best, test, heading, closed, goes_on = _NONE, named, raw, False, 0
         if closed or (closed := raw.startswith("---") and " Captured " in raw):
             continue
-        if kind in ("complaint", "guess") and before.startswith("thread '") and best.kind not in _FIRM:
+        if goes_on:
+            best = best._replace(line=f"{best.line} {line}"[:LONGEST], source=(*best.source, raw))
+            goes_on = 0 if line in ("}", "},") else goes_on - 1
+        elif kind in ("complaint", "guess") and before.startswith("thread '") and best.kind not in _FIRM:
             best = Clue(line, "error", source=(before, raw))
         elif raw.startswith(_TRACEBACK):  # Python prints the exceptions that were caught before the one that was not
             best = best._replace(kind="guess", test="")
         elif kind and _gives_way(best, kind, raw):
             source = (heading, raw) if test and heading != raw else (raw,)
             best = Clue(line, kind, test if kind == "assertion" else "", source)
+            goes_on = _lines_to_follow(line) if kind != "guess" else 0
         before = raw
     yield best
+
+
+def _lines_to_follow(line: str) -> int:
+    """zod and pydantic, with which most MCP servers check arguments, name the wrong field below their first line."""
+    return 10 if line.endswith(": [") else 2 if re.search(r"validation errors? for \S+$", line) else 0
 
 
 def _gives_way(best: Clue, kind: Kind, raw: str) -> bool:

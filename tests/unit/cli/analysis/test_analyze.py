@@ -105,7 +105,7 @@ def test_scores_that_differ_are_a_difference():
 
 def test_every_form_links_to_an_example(tmp_path):
     record = make_record(message="it exited 1\nKeyError: 'a'")
-    folder, example = saved(tmp_path, record), record["attempts"][0]["id"]
+    folder, example = saved(tmp_path, record, "KeyError: 'a'"), record["attempts"][0]["id"]
     text = reeval("analyze", folder).out
     assert "4 of 8 attempts went wrong, from 1 cause." in text
     assert f"│ KeyError: 'a'\n     · plain 4 of 4, with-ai-sdk 0 of 4\n     reeval logs {folder} {example}\n" in text

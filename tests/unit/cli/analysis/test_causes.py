@@ -19,6 +19,8 @@ def printing(*outputs):
     return failing(*(f"it exited 1\n{output}" for output in outputs))
 
 
+PYDANTIC = "Error executing tool tide: 1 validation error for tideArguments\n{}\n  Field required [type=missing, {}]"
+ZOD = 'MCP error -32602: Invalid arguments: [\n {{\n "code": "invalid_type",\n "path": [\n "{}"\n ]\n }}\n]'
 # Each row is one cause, in several spellings.
 SPELLINGS = [
     [OUTPUTS[name] for name in ("pytest-invented", "pytest-line", "pytest-short", "python")]
@@ -62,6 +64,10 @@ SPELLINGS = [
     ["Error: status code 404 from http://api.test:8000/a/1", "Error: status code 404 from http://api.test:9/b?c=2"],
     ["Error: status code 500 from http://api.test:8000/a/1"],
     ["Error: MCP error -32602: Unknown tool: tide", "tool call failed: Mcp error: -32602: Unknown tool: tide"],
+    [PYDANTIC.format("unit", "input_value={}"), PYDANTIC.format("unit", "input_value={'port': 'Dover'}")],
+    [PYDANTIC.format("port", "input_value={}")],
+    [ZOD.format("unit")],
+    [ZOD.format("port")],
     ["ValueError: 単位 3 は不明です", "ValueError: 単位 15 は不明です"],
     ["all done in 3 s", "", "bye"],
 ]
