@@ -1,18 +1,20 @@
-"""Times `reeval analyze` on 2,000 attempts, saved and on the cluster. The nodes and the results are SIMULATED."""
+"""Times `reeval analyze` on 2,000 attempts, saved and on the cluster. The attempts are made up, from real outputs."""
 
-import asyncio
+import json
 import random
+import subprocess
 import tempfile
 from pathlib import Path
 
 from reeval_cli.records import save
-from tests.bench import scale
+from reeval_operator.store.records import RunFolder
 from tests.bench.reports import figure
-from tests.support.cluster import HELLO
+from tests.support import faults
 from tests.support.records import CHECK, make_evidence, make_record
 from tests.unit.grading.test_telling import OUTPUTS
 
 ATTEMPTS = 2000
+RUN = "20270101-000100-0000a11a"
 CALLS, FAILED_CALLS = 30, 6
 
 
@@ -39,19 +41,36 @@ def result(seed: str) -> dict:
     }
 
 
-def large_run(folder: Path) -> None:
+def large_run() -> tuple[dict, dict[str, dict]]:
     record = make_record({arm: {f"case-{n}": "FF" for n in range(ATTEMPTS // 4)} for arm in ("plain", "skill")})
+    evidence = {}
     for attempt in record["attempts"]:
-        attempt |= result(attempt["id"])["summary"]
-    save(folder, record, ((attempt["id"], result(attempt["id"])["evidence"]) for attempt in record["attempts"]))
+        made = result(attempt["id"])
+        attempt |= made["summary"]
+        evidence[attempt["id"]] = made["evidence"]
+    return record | {"id": RUN}, evidence
+
+
+def put_on_volume(release, record: dict, evidence: dict[str, dict], scratch: Path) -> None:
+    folder = RunFolder(scratch / release.namespace / RUN)
+    folder.create()
+    folder.save(record)
+    for attempt_id, each in evidence.items():
+        (folder.path / "tries" / f"{attempt_id}.1.evidence").write_text(json.dumps(each))
+    packed = subprocess.run(["tar", "-cC", scratch, release.namespace], check=True, capture_output=True).stdout
+    unpack = ["exec", "-i", "deployment/reeval-operator", "--", "tar", "--no-overwrite-dir", "-xmC", "/data/runs"]
+    subprocess.run(["kubectl", "-n", release.namespace, *unpack], input=packed, check=True)
 
 
 def main(release) -> None:
+    record, evidence = large_run()
     with tempfile.TemporaryDirectory() as scratch:
-        large_run(Path(scratch))
-        figure("analyze, 2,000 saved attempts", 5, "analyze", scratch)
-    with scale.simulated_nodes(release):
-        run = scale.start(release, HELLO | scale.cases(ATTEMPTS // 10), runs=10, concurrency=scale.WIDTH)
-        asyncio.run(scale.play_supervisors(release, ATTEMPTS, result, seconds=0))
-        assert run.wait().status["counts"]["failed"] == ATTEMPTS
-        figure("analyze, 2,000 attempts on the cluster", 5, "analyze", run.id, "-n", release.namespace)
+        save(Path(scratch, "saved"), record, evidence.items())
+        figure("analyze, 2,000 saved attempts", 5, "analyze", Path(scratch, "saved"))
+        put_on_volume(release, record, evidence, Path(scratch))
+    try:
+        found = json.loads(release.reeval("analyze", RUN, "--json", check=True).stdout)
+        assert (sum(len(cause["attempts"]) for cause in found["causes"]), found["unread"]) == (ATTEMPTS, [])
+        figure("analyze, 2,000 attempts on the cluster", 5, "analyze", RUN, "-n", release.namespace)
+    finally:
+        faults.in_operator(release, f"rm -r /data/runs/{release.namespace}/{RUN}")
