@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import tarfile
 import uuid
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -47,6 +48,7 @@ def tools() -> dict[str, str]:
     for package in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
         folder = Path(find_spec(package).origin).parent
         files |= {str(path.relative_to(folder.parent)): path.read_text() for path in folder.rglob("*.py")}
+    files[f"pluggy-{version('pluggy')}.dist-info/METADATA"] = f"Name: pluggy\nVersion: {version('pluggy')}\n"
     return files | {"py.py": Path(find_spec("py").origin).read_text()}
 
 

@@ -23,7 +23,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _MARGIN = re.compile(
     r"(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,]+Z?\]? +|#\d+ [\d.]+ |E {2,}|[✖✘×❌⨯→] +|npm (?:ERR!|error)(?: notarget)?(?: |$)"
     r"|(?:FAILED|ERROR) \S+\.py(?:::.*?)? - |\S+\.py:\d+: (?=\w+: |assert )|Uncaught |Caused by: "
-    r"|Exception in thread \"[^\"]*\" |\[ERROR\] |(?:<untrusted_context>)?Output: |<tool_use_error>)*"
+    r"|Exception in thread \"[^\"]*\" |\[ERROR\] |INTERNALERROR> *|Output: |<tool_use_error>)*"
 )
 _NOISE = _any_of(
     # Rules, stack frames and quoted source code.
