@@ -106,7 +106,7 @@ def _tool(event: Event) -> str:
 @lru_cache(maxsize=1 << 12)
 def _program(command: str) -> str:
     """Such as `pytest` for `cd app && python3 -m pytest -q`, and `npm test` for `npm run test`."""
-    work = re.sub(r"^\s*\S*python[\d.]* -m ", "", _BEFORE_THE_WORK.sub("", command))
+    work = re.sub(r"(?<!\S)[\w./-]{0,200}python[\d.]* -m ", "", _BEFORE_THE_WORK.sub("", command))
     words = [word for word in re.split(r"[;&|\n]", work.strip())[0].split() if not _LAUNCHER.fullmatch(word)]
     name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2]) if words else ""
     return " ".join([name, *words[1:2]]) if name in _WITH_SUBCOMMANDS else name or "shell"

@@ -24,7 +24,7 @@ def seen(*events):
 
 def test_tokens_run_from_the_first_failure_until_the_same_program_works():
     assert seen(
-        ran("cd app && python3 -m pytest -q", "KeyError: 'a'", spent=100),
+        ran("cd app && A=1 python3 -m pytest -q", "KeyError: 'a'", spent=100),
         ran("ls", spent=150),
         ran("CI=1 uv run pytest", "KeyError: 'a'", spent=300),
         ran(".venv/bin/pytest -x", spent=1000),
