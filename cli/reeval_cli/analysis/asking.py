@@ -33,7 +33,7 @@ class _Refused(Exception):
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
     """A redirect would carry the key to another host."""
 
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         return None
 
 
@@ -54,7 +54,7 @@ def ask(model: Model, prompt: asking.Prompt) -> str:
     raise InfraError(failure.reason, f"--judge {model.name} wrote no analysis ({failure.reason}): {detail}")
 
 
-def _passes(error: Exception) -> bool:
+def _passes(error: BaseException) -> bool:
     return isinstance(error, _Refused) and error.failure.passing and not asking.refuses_form(error.failure)
 
 
