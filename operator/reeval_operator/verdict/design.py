@@ -16,7 +16,7 @@ from reeval_operator.plan.cells import Eval
 
 ALPHA = 0.05  # the chance of any false effect in one eval, with all of its top-ups
 RESERVE = 0.005  # the part of it that a first run holds back for top-ups
-SMALL_RESERVE = 0.001  # the same where it has several planned looks, which can spare less
+SMALL_RESERVE = 0.001  # the same where it may stop early, and so has less to spare
 MIN_COUNTED = 4  # attempts on each side before a test is made
 
 FIRST_LEVEL = 0.008  # just enough for 4/4 against 0/4
@@ -24,7 +24,8 @@ MIDDLE_LEVEL = 0.005  # at most, for each look between the first and the last
 MIDDLE_TOTAL = 0.017  # at most, for all of them
 
 SUITE, SUITE_PAIRS = 8, 80  # from this many cases and planned pairs, passes are tested as they come
-SUITE_EARLY = 0.9  # the largest share of a suite's level that is spent before its ceiling
+WALK_LEVEL = ALPHA - SMALL_RESERVE
+SUITE_EARLY = 0.9  # the largest share of that level which is spent before the ceiling
 SUITE_HEAD_START = 0.2  # for its first look; each later one gets the log of the growth since the one before
 TOP_UP_STEPS = (1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)  # times the first run's `runs`, and then ten times those
 
@@ -73,7 +74,7 @@ class Design:
     def looks_up_to(self, runs: int) -> Iterator[Look]:
         """The looks, were it topped up to this ceiling. None depends on the ceiling that a top-up is given."""
         first = self.first_runs or self.runs
-        reserve, before = RESERVE, first
+        reserve, before = SMALL_RESERVE, first
         if self.walks:
             yield from _walk(self.cases, first, self.margin)
         else:
@@ -123,7 +124,7 @@ def _planned(start: int, ceiling: int) -> dict[int, float]:
 
 def _walk(cases: int, ceiling: int, margin: float | None) -> Iterator[Look]:
     """The first look follows a whole round, so that no verdict speaks for a case that never ran."""
-    level, pairs, total = ALPHA - RESERVE, cases, cases * ceiling
+    level, pairs, total = WALK_LEVEL, cases, cases * ceiling
     # Under a low ceiling there is little to save, so more is kept for the last look.
     early = level * min(SUITE_EARLY, (ceiling + 2) / 24)
     # An interval that is looked at this often must be wider. It cannot fit a margin before about 6 / margin pairs.

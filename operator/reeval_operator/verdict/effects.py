@@ -51,6 +51,7 @@ class Effects:
         self.lost_a_program: set[str] = set()  # the variants that lack one which a check runs in their baseline
         self._find_unfair_checks(eval_)
         self._quality_of = fairness.score if eval_.measure == "score" else fairness.passed
+        self._not_worse = eval_.gate.not_worse
         self._cost = next((cost for cost in COSTS if cost == eval_.measure), None)
         self._qualities = [
             (self._quality(one, name), self._quality(other, name)) for name, (one, other) in self._sides.items()
@@ -87,6 +88,15 @@ class Effects:
         """Nothing waits to see whether an agent finds a skill, as that comparison has no effect where it does."""
         words = effect.words(self._measured, self.design, self.done, self._veto)
         return effect.UNDECIDED not in words[: len(self.baselines)]
+
+    def may_stop(self) -> bool:
+        """A saving is often decided long before `notWorse` can tell whether passes stayed within the margin."""
+        if not self.are_decided():
+            return False
+        if not (self._cost and self._not_worse and (margin := self.design.margin)):
+            return True
+        lifts = self.on_quality().values()
+        return all(one.word == "made it worse" or (one.low is not None and one.low > -margin) for one in lifts)
 
     def of_check(self, passes: dict[str, Floats]) -> dict[str, Word]:
         """`passes` has, by cell, 1, 0 or NaN for this check in each attempt."""

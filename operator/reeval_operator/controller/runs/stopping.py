@@ -48,7 +48,7 @@ class Stopping:
         before = self._looked
         while self._looks and self._looks[0] <= self._done:
             self._looked = self._looks.popleft()
-        return before < self._looked and len(ended) < self._eval.size and Effects(self._eval, ended).are_decided()
+        return before < self._looked and len(ended) < self._eval.size and Effects(self._eval, ended).may_stop()
 
     def _place(self, case: str, run: int) -> int:
         return (run - 1) * len(self._rows) + self._rows[case]

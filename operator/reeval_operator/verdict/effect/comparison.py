@@ -11,7 +11,7 @@ import numpy as np
 
 from reeval_operator.contracts.record import Change, Lift, Measure, Word
 from reeval_operator.plan.cells import MOST_ATTEMPTS
-from reeval_operator.verdict.design import ALPHA, MIN_COUNTED, RESERVE, Design, Look
+from reeval_operator.verdict.design import ALPHA, MIN_COUNTED, Design, Look
 
 from . import exact, interval, permutation, walk
 from .tally import Grid, Outcomes, Pair, Tally, grids
@@ -40,6 +40,7 @@ class Effect:
     broken: tuple[str, ...] = ()
     like_these: tuple[float, float] | None = None
     note: str = ""  # the reason for a veto
+    pairs: int = 0  # before the look that these figures are of
 
     def to_record(self) -> Lift | None:
         """The lift in passes or scores as records hold it, in points."""
@@ -173,7 +174,7 @@ class _Family:
 
     def _walk(self, index: int, looks: list[Look]) -> _Tested:
         def tested(looks: list[Look]) -> _Tested:
-            look, p = walk.first_stop(self._pairs[index], looks, ALPHA - RESERVE, len(self._pairs))
+            look, p = walk.first_stop(self._pairs[index], looks, len(self._pairs))
             tally = self._tally(index, look.pairs, whole_pairs=True)
             own = look._replace(level=look.level / len(self._pairs))
             return self._judge(index, _Tested(tally, own, p if tally.counted >= MIN_COUNTED else None))
@@ -226,6 +227,7 @@ class _Family:
             # Other tasks are never known better than these.
             like_these=like_these and (min(like_these[0], low), max(like_these[1], high)),
             note=note,
+            pairs=look.pairs,
         )
 
     def _more_runs(self, tested: _Tested, estimate: interval.Estimate) -> int | None:

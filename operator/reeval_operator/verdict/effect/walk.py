@@ -6,14 +6,14 @@ of the walks that no look has stopped are carried along, and each look stops as 
 
 import numpy as np
 
-from reeval_operator.verdict.design import ALPHA, Look
+from reeval_operator.verdict.design import ALPHA, WALK_LEVEL, Look
 
 from .exact import coin_tosses
 from .tally import Pair
 
 
-def first_stop(pair: Pair, looks: list[Look], level: float, family: int) -> tuple[Look, float]:
-    """The look that decides, or else the last, with its adjusted p-value. `level` is what all looks may spend."""
+def first_stop(pair: Pair, looks: list[Look], family: int) -> tuple[Look, float]:
+    """The look that decides, or else the last, with its adjusted p-value. `family` counts the comparisons."""
     baseline, variant = (grid.leading(looks[-1].pairs).values.T.ravel() for grid in pair)
     steps, ends = np.nan_to_num(variant - baseline).astype(np.int64), [look.pairs - 1 for look in looks]
     leads, tosses = np.abs(steps.cumsum()[ends]).tolist(), np.diff(np.abs(steps).cumsum()[ends], prepend=0).tolist()
@@ -25,7 +25,7 @@ def first_stop(pair: Pair, looks: list[Look], level: float, family: int) -> tupl
         # This is the chance of an earlier stop, or of as large a lead at this look.
         p = float(tails[(len(chances) - 1 - lead) // 2])
         if p <= budget:
-            return look, min(ALPHA, p * ALPHA * family / level)
+            return look, min(ALPHA, p * ALPHA * family / WALK_LEVEL)
         if cut := int(tails.searchsorted(budget, "right")):
             chances, stopped = chances[cut:-cut], float(tails[cut - 1])
     return looks[-1], min(1.0, p * ALPHA / budget)

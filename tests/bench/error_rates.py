@@ -1,0 +1,45 @@
+"""The simulated figures of docs/statistics.md: python -m tests.bench.error_rates [EVALS]. It needs no cluster."""
+
+import sys
+from dataclasses import replace
+from statistics import geometric_mean
+
+from reeval_operator.verdict.design import Design
+from tests.support import simulations as sim
+
+
+class PlannedLooks(Design):
+    """A suite that is tested as a few cases are."""
+
+    walks = False
+
+
+def main(_release=None, count: int = 1000) -> None:
+    ratios = []
+    for name, (truth, before, _) in sim.SAVINGS.items():
+        used, decided = sim.attempts_used(truth, count)
+        ratios.append(before / used)
+        print(f"attempts  {used:5.0f} ({decided:.2f})  against {before}  {name}")
+    print(f"attempts  {geometric_mean(ratios):.2f} times fewer")
+    for cases, runs, rate in (8, 10, 0.7), (8, 20, 0.55), (15, 8, 0.6), (30, 4, 0.6), (100, 2, 0.5):
+        truth = sim.suite((cases, 0.4, rate), cases=cases, runs=runs)
+        both = [
+            sim.attempts_used(truth._replace(design=kind(cases, runs, True)), count) for kind in (Design, PlannedLooks)
+        ]
+        figures = "  against ".join(f"{used:5.0f} ({decided:.2f})" for used, decided in both)
+        print(f"attempts  {figures}  {cases} cases go from 40% to {rate:.0%}, up to {runs} runs")
+    for name, truth in sim.NO_EFFECT.items():
+        print(f"false     {sim.claimed(truth, count):5.1%}  {name}")
+    for name, truth in sim.KNOWN_LIFTS.items():
+        print(f"covered   {sim.covered(truth, count):5.1%}  {name}")
+    at_margin = sim.suite((30, 0.5, 0.6), margin=0.1)
+    same = [one.word for one in sim.effects(at_margin, count)].count("no real difference") / count
+    print(f"false     {same:5.1%}  `no real difference` where the lift equals the margin")
+    print(f"found     {sim.claimed(sim.SIX_STATEMENTS, count):5.1%}  six statements from 50% to 70%")
+    print(f"found     {sim.saving_claimed(sim.THIRTY_PERCENT, 0, count):5.1%}  a saving of 30% in skewed tokens")
+    no_saving = sim.equal(replace(sim.TOKENS, cases=10), sim.spending())
+    print(f"false     {sim.saving_claimed(no_saving, 0.15, count):5.1%}  cheaper only by giving up on 15%")
+
+
+if __name__ == "__main__":
+    main(None, *map(int, sys.argv[1:]))

@@ -1,0 +1,52 @@
+"""Stopping a suite early, and costs as a result, on the cluster."""
+
+from collections import Counter
+
+from tests.support.agents import SAYS_HELLO, Lab, ask
+from tests.support.cluster import HELLO, agent
+from tests.support.model_server import Say
+
+
+def test_a_clear_effect_on_thirty_cases_ends_within_64_attempts_of_1200(release):
+    cases = [{"name": f"case-{number}"} for number in range(30)]
+    compare = {"baseline": "plain", "variants": ["told"], "stopEarly": True}
+    run = release.start(
+        harnesses=[agent("cp ~/AGENTS.md hello.txt; true")],
+        environments=[{"name": "plain"}, {"name": "told", "spec": {"rules": {"content": "hello\n"}}}],
+        runs=20,
+        concurrency=8,
+        evals=[HELLO | {"cases": cases, "compare": compare}],
+    )
+    record = run.wait(500).record
+    variant = record["evals"][0]["arms"][1]
+    assert (record["outcome"], variant["effect"], record["counts"]["total"]) == ("pass", "helped", 1200)
+    assert 60 <= sum(attempt["tries"] > 0 for attempt in record["attempts"]) <= 64
+    assert len({attempt["case"] for attempt in record["attempts"] if attempt["outcome"] == "pass"}) == 30
+
+
+def test_a_saving_of_thirty_percent_in_tokens_is_found_and_an_equal_arm_shows_none(release):
+    asked = Counter()
+
+    def answer(request):
+        """An arm's answers vary by a tenth, and those of `lean` are 30% shorter."""
+        arm = request.body["messages"][0]["content"]
+        asked[arm] += 1
+        tokens = 100_000 * (0.7 if arm == "lean" else 1) * (0.9 + (asked[arm] + len(arm)) % 5 / 20)
+        return Say("hello", usage={"output_tokens": round(tokens)})
+
+    names = ("plain", "lean", "twin-of-plain")
+    command = ask(messages=[{"role": "user", "content": "ARM"}], stream=True).replace("ARM", "'\"$ARM\"'")
+    compare = {"baseline": "plain", "variants": names[1:], "measure": "tokens"}
+    with Lab(release) as lab:
+        run = release.start(
+            harnesses=[lab.script(lab.model(answer), command)],
+            environments=[{"name": name, "spec": {"env": [{"name": "ARM", "value": name}]}} for name in names],
+            runs=5,
+            evals=[{"name": "eval", "steps": SAYS_HELLO, "compare": compare, "gate": {"minLift": 10}}],
+        )
+        _, lean, twin = run.wait(300).record["evals"][0]["arms"]
+    saving = lean["changes"]["tokens"]
+    assert (lean["effect"], "gateMissed" in lean, round(saving["percent"])) == ("helped", False, -30)
+    assert saving["low"] < -30 < saving["high"] < -10
+    assert twin["effect"] == "can't tell yet" and "under minLift" in twin["gateMissed"]
+    assert run.status["evals"][0]["arms"][1]["changes"]["tokens"] == saving
