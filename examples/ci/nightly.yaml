@@ -1,56 +1,33 @@
-# Each night, runs every Eval in the namespace that is labelled `suite: nightly`. It needs a Secret:
-#   kubectl create secret generic anthropic --from-literal=api-key="$ANTHROPIC_API_KEY"
-# The Job only creates the run. `kubectl get evalruns` and `reeval history` have the results.
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: nightly-evals}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: nightly-evals}
-rules:
-  - {apiGroups: [reeval.dev], resources: [evalruns], verbs: [create]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: nightly-evals}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nightly-evals}
-subjects:
-  - {kind: ServiceAccount, name: nightly-evals}
----
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: nightly-evals}
-data:
-  run.yaml: |
-    apiVersion: reeval.dev/v1alpha1
-    kind: EvalRun
-    metadata: {generateName: nightly-}
-    spec:
-      harnesses:
-        - {kind: claude-code, model: claude-sonnet-5, apiKey: {secretRef: {name: anthropic, key: api-key}}}
-      evalSelector: {matchLabels: {suite: nightly}}
-      budget: {usd: "50", duration: 4h}
-      ttlSecondsAfterFinished: 604800
----
-apiVersion: batch/v1
-kind: CronJob
-metadata: {name: nightly-evals}
-spec:
-  schedule: "17 2 * * *"
-  jobTemplate:
-    spec:
-      backoffLimit: 0 # a second try could pay for a second run
-      template:
-        spec:
-          serviceAccountName: nightly-evals
-          restartPolicy: Never
-          securityContext: {runAsNonRoot: true, runAsUser: 10001, seccompProfile: {type: RuntimeDefault}}
-          containers:
-            - name: create
-              image: registry.k8s.io/kubectl:v1.34.3
-              args: [create, --filename=/evals/run.yaml]
-              resources: {requests: {cpu: 10m, memory: 64Mi}, limits: {memory: 256Mi}}
-              securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-              volumeMounts: [{name: run, mountPath: /evals}]
-          volumes: [{name: run, configMap: {name: nightly-evals}}]
+# A GitHub Actions workflow that runs the same evals/ as pull-request.yaml each night, on main, at full size.
+# Each run records its commit, so `reeval history` shows when a rate moved.
+name: Nightly evals
+on:
+  schedule: [{cron: "17 2 * * *"}]
+  workflow_dispatch:
+permissions:
+  contents: read
+jobs:
+  evals:
+    runs-on: ubuntu-latest
+    env:
+      KUBECONFIG: /tmp/kubeconfig
+    steps:
+      - uses: actions/checkout@v4
+      - name: Install the CLI
+        env:
+          SOURCE: ${{ vars.REEVAL_SOURCE }} # a wheel's URL, or git+https://...@TAG
+        run: pipx install "$SOURCE"
+      - name: Log in to the cluster
+        env:
+          CONFIG: ${{ secrets.REEVAL_KUBECONFIG }} # of a subject in the chart's `users`
+        run: printenv CONFIG >"$KUBECONFIG"
+      - name: Run the evals
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        # With exec, a cancelled job's signal reaches the CLI, which cancels the run.
+        run: exec reeval run evals/ --profile nightly -o results
+      - if: ${{ !cancelled() && hashFiles('results/record.json') != '' }}
+        run: reeval show results --format html >results/report.html
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with: {name: evals, path: results}

@@ -1,7 +1,9 @@
 # A GitHub Actions workflow: copy it to .github/workflows/ in the repository that holds your evals/.
-# The job fails when a gate does, and the verdict appears in its summary.
+# It compares the pull request with main, and fails if that is worse. The verdict appears in the job's summary.
 name: Evals
-on: pull_request
+on:
+  pull_request:
+    branches: [main]
 permissions:
   contents: read
 concurrency:
@@ -16,6 +18,8 @@ jobs:
       KUBECONFIG: /tmp/kubeconfig
     steps:
       - uses: actions/checkout@v4
+      - name: Fetch main, which is the baseline
+        run: git fetch --depth=1 origin +main:refs/remotes/origin/main
       - name: Install the CLI
         env:
           SOURCE: ${{ vars.REEVAL_SOURCE }} # a wheel's URL, or git+https://...@TAG
@@ -28,7 +32,7 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         # With exec, a cancelled job's signal reaches the CLI, which cancels the run.
-        run: exec reeval run evals/ -o results
+        run: exec reeval run evals/ --profile pr -o results
       - if: ${{ !cancelled() && hashFiles('results/record.json') != '' }}
         run: reeval show results --format html >results/report.html
       - if: ${{ !cancelled() }}

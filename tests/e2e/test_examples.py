@@ -57,10 +57,10 @@ def test_an_examples_checks_pass_on_its_solution_and_fail_without(release, name)
 
 def test_the_nightly_job_may_create_its_run():
     unwatched = Release("reeval-nightly").make_namespace()
-    unwatched.kubectl("apply", "-f", EXAMPLES / "ci/nightly.yaml")
+    unwatched.kubectl("apply", "-f", EXAMPLES / "ci/cronjob.yaml")
     try:
         manifest = unwatched.get("configmap", "nightly-evals")["data"]["run.yaml"]
         account = f"--as=system:serviceaccount:{unwatched.namespace}:nightly-evals"
         assert "/nightly-" in unwatched.kubectl("create", account, "--dry-run=server", "-f", "-", stdin=manifest).stdout
     finally:
-        unwatched.kubectl("delete", "-f", EXAMPLES / "ci/nightly.yaml")
+        unwatched.kubectl("delete", "-f", EXAMPLES / "ci/cronjob.yaml")

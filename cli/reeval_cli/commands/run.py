@@ -71,7 +71,7 @@ def run(
     flags = Flags("run", agents or (), judge, against, discovery, skip_refused)
     choices = Choices(evals or (), cases or (), harnesses or (), runs, concurrency, profile=profile, registry=registry)
     if dry_run:
-        _preview(paths, flags, choices, as_json)
+        _preview(paths, flags, choices, as_json, namespace, context)
     _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose))
 
 
@@ -104,7 +104,7 @@ def verify(
         evals or (), cases or (), concurrency=concurrency, verify=True, profile=profile, registry=registry
     )
     if dry_run:
-        _preview(paths, flags, choices, as_json)
+        _preview(paths, flags, choices, as_json, namespace, context)
     _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose))
 
 
@@ -118,16 +118,24 @@ def open_session(
     return Session(namespace, context, detach, output, as_json, verbose)
 
 
-def _preview(paths: list[Path] | None, flags: "Flags", choices: "Choices", as_json: bool) -> NoReturn:
+def _preview(
+    paths: list[Path] | None,
+    flags: "Flags",
+    choices: "Choices",
+    as_json: bool,
+    namespace: str | None,
+    context: str | None,
+) -> NoReturn:
     from reeval_cli.importers.gathering import drafted
-    from reeval_cli.manifests import preview
+    from reeval_cli.manifests import forecast, preview
     from reeval_cli.output import console
 
     with drafted(paths or [], flags, choices, needs_keys=False) as made:
+        takes = made.plan and forecast.look_up(made.plan, namespace or made.metadata.get("namespace"), context)
         if as_json:
-            console.write_json(preview.as_json(made))
+            console.write_json(preview.as_json(made, takes))
         else:
-            console.emit(preview.as_lines(made))
+            console.emit(preview.as_lines(made, takes))
     for warning in preview.warnings(made):
         console.say(f"warning: {warning}")
     raise typer.Exit

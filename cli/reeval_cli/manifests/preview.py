@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from reeval_cli.manifests import secrets
+from reeval_cli.manifests import forecast, secrets
 from reeval_cli.manifests.draft import Draft
 from reeval_cli.output.text import table
 from reeval_cli.output.units import plural
@@ -15,6 +15,7 @@ from reeval_operator.plan import digests
 from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.plan.inherit import Environment
 
+MOST_SKILL_LINES = 100
 _FIXED_REF = re.compile(r"[0-9a-fA-F]{40}|refs/tags/.+|(.+[-/@])?v?\d+(\.\d+)+([-+][\w.]+)?")
 
 
@@ -22,7 +23,7 @@ def warnings(draft: Draft) -> list[str]:
     moving = {
         f"{part} follows a moving ref, so results are not comparable over time; pin a tag or a commit": None
         for _, part in walk(draft.spec)
-        if isinstance(part, Git) and not _FIXED_REF.fullmatch(part.ref or "")
+        if isinstance(part, Git) and not _FIXED_REF.fullmatch(part.ref or "") and "$(" not in (part.ref or "")
     }
     outside = [
         f'{one.place}: environment "{one.name}" is not in the files, so it is looked up in the cluster{one.hint}'
@@ -34,7 +35,7 @@ def warnings(draft: Draft) -> list[str]:
     return [*draft.warnings, *outside, *selected, *moving]
 
 
-def as_json(draft: Draft) -> dict[str, Any]:
+def as_json(draft: Draft, takes: forecast.Forecast | None = None) -> dict[str, Any]:
     evals = draft.plan.evals if draft.plan else []
     return {
         "attempts": sum(eval_.size for eval_ in evals),
@@ -50,6 +51,7 @@ def as_json(draft: Draft) -> dict[str, Any]:
         ],
         "fromEnv": sorted({secrets.shown(variable.name) or "(not shown)" for variable in draft.variables}),
         "warnings": warnings(draft),
+        "forecast": takes,
         "digest": digests.digest(draft.spec.to_json()),
     }
 
@@ -85,7 +87,7 @@ def _paths(draft: Draft, file: File) -> Iterator[str]:
     return (posixpath.normpath(f"{file.path}/{path}") for path in (["."] if inside is None else inside))
 
 
-def as_lines(draft: Draft) -> list[str]:
+def as_lines(draft: Draft, takes: forecast.Forecast | None = None) -> list[str]:
     evals = draft.plan.evals if draft.plan else []
     at_least = "at least " if draft.spec.eval_selector or any(map(_uncounted, evals)) else ""
     totals = [
@@ -95,12 +97,24 @@ def as_lines(draft: Draft) -> list[str]:
     ]
     rows = [row for eval_ in evals for row in _rows(eval_)]
     heading = [["eval", "harness", "environment", "role", "cases", "runs", "attempts", "notes"]] if rows else []
-    skills = [
+    lines = [f"plan  {' · '.join(totals)}", *table(heading + rows), *_skill_lines(draft)]
+    if draft.images:
+        lines.append(
+            f"images  {plural(len({recipe for _, recipe in draft.images}), 'image')} to build, unless built before"
+        )
+    return lines + ([forecast.as_line(takes, draft.plan)] if takes and draft.plan else [])
+
+
+def _skill_lines(draft: Draft) -> list[str]:
+    lines = [
         f"skills  {environment.name}: {entry}: {'listed when the run starts' if names is None else ', '.join(names)}"
         for environment in (draft.plan.environments if draft.plan and not draft.spec.verify else [])
         for entry, names in _skills(draft, environment).items()
     ]
-    return [f"plan  {' · '.join(totals)}", *table(heading + rows), *skills]
+    lines = list(dict.fromkeys(lines))
+    return lines[:MOST_SKILL_LINES] + [f"skills  and {len(lines) - MOST_SKILL_LINES:,} more entries"] * (
+        len(lines) > MOST_SKILL_LINES
+    )
 
 
 def _rows(eval_: Eval) -> Iterator[list[str]]:
@@ -113,6 +127,7 @@ def _rows(eval_: Eval) -> Iterator[list[str]]:
         notes = [
             f"workspace: {workspace}" if workspace and (not place or workspace is not above) else "",
             "cases are counted when the run starts" if _uncounted(eval_) and not place else "",
+            f"{plural(distinct, 'environment')} by case" if (distinct := len(eval_.environments_of(cell))) > 1 else "",
             "may stop early" if eval_.stop_early and not place else "",
         ]
         role = "" if cell.role == "single" else cell.role
