@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from reeval_cli.cluster import paths
 from tests.support.cluster import HELLO, agent, resource, unique
 from tests.support.manifests import WRITES_HELLO, evalrun, repository, tree, write
+from tests.support.prepare import REDIS_IMAGE
 from tests.support.repositories import Host, git
 
 OBEYS = agent('eval "$(tail -n 1)"')
@@ -18,22 +21,22 @@ def test_each_case_runs_in_its_own_environment_and_a_bad_one_ends_only_its_own_a
     old = repository(tmp_path / "project", {"version": "old"})
     (tmp_path / "project/version").write_text("new")
     git(tmp_path / "project", "commit", "-am", "Change", "--author", "test <test@example.test>")
-    debian = {"sandbox": {"image": "$(image)"}}
+    by_variable = {"sandbox": {"image": "$(image)"}}
     cases = {
         "old": {"vars": {"commit": old}, "environment": "history", "steps": [{"run": "grep -x old version"}]},
         "new": {"vars": {"commit": "main"}, "environment": "history", "steps": [{"run": "grep -x new version"}]},
         "shares": {"environment": {"setup": ["echo made >made"]}, "steps": [{"hasFile": {"path": "made"}}]},
         "shares-too": {"environment": {"setup": ["echo made >made"]}, "steps": [{"hasFile": {"path": "made"}}]},
-        "debian": {
-            "vars": {"image": paths.DEBIAN_IMAGE},
-            "environment": debian,
-            "steps": [{"run": "! command -v python3"}],
+        "redis": {
+            "vars": {"image": REDIS_IMAGE},
+            "environment": by_variable,
+            "steps": [{"run": "command -v redis-server"}],
         },
         "own-files": {
             "environment": {"files": [{"path": "all", "case": "."}, {"path": "local", "file": "data"}]},
             "steps": [{"send": "cp local copy"}, {"run": 'cmp copy all/data && test "$(ls all)" = data'}],
         },
-        "bad-image": {"vars": {"image": "localhost/absent:1"}, "environment": debian},
+        "bad-image": {"vars": {"image": "localhost/absent:1"}, "environment": by_variable},
         "bad-setup": {"environment": {"setup": ["exit 3"]}},
     }
     tree(
@@ -95,13 +98,12 @@ def test_the_operator_refuses_what_the_api_server_does_not_see_in_a_case(release
     assert "spec.evals[0].cases[0].steps[0].rnu: unknown field; did you mean `run`?" in misspelt
 
 
-def test_a_run_of_2000_environments_is_too_large_for_one_object_and_is_planned_all_the_same(
-    release, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize("size", [65, pytest.param(2000, marks=pytest.mark.soak)])
+def test_a_run_that_is_too_large_for_one_object_is_planned_all_the_same(release, tmp_path, monkeypatch, size):
     monkeypatch.setenv("MADE_UP_TOKEN", "made-up")
     secret = {"env": [{"name": "TOKEN", "fromEnv": "MADE_UP_TOKEN"}], "rules": {"content": "x" * 600}}
-    environments = [{"name": f"e{number}", "spec": secret} for number in range(2000)]
-    cases = [{"name": f"case-{number}", "environment": f"e{number}"} for number in range(2000)]
+    environments = [{"name": f"e{number}", "spec": secret} for number in range(size)]
+    cases = [{"name": f"case-{number}", "environment": f"e{number}"} for number in range(size)]
     steps = [{"run": 'test "$TOKEN" = made-up'}]
     run = evalrun(
         harnesses=[WRITES_HELLO],
@@ -116,7 +118,7 @@ def test_a_run_of_2000_environments_is_too_large_for_one_object_and_is_planned_a
         counts = next(
             one["counts"] for one in release.remote.follow(started["id"]) if one["counts"]["passed"] or "outcome" in one
         )
-        assert (counts["total"], counts["failed"], counts["errored"]) == (2000, 0, 0)
+        assert (counts["total"], counts["failed"], counts["errored"]) == (size, 0, 0)
     finally:
         release.kubectl("delete", "evalrun", started["name"])
 

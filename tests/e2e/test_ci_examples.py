@@ -35,7 +35,8 @@ def upstream(tmp_path_factory):
     commit(folder, "Begin")
     for branch, (old, new) in CHANGES.items():
         git(folder, "checkout", "-b", branch, "main")
-        assert old in (text := (folder / "bin/tides").read_text())
+        text = (folder / "bin/tides").read_text()
+        assert old in text
         (folder / "bin/tides").write_text(text.replace(old, new))
         commit(folder, branch)
     return folder

@@ -131,7 +131,8 @@ def _preview(
     from reeval_cli.output import console
 
     with drafted(paths or [], flags, choices, needs_keys=False) as made:
-        takes = made.plan and forecast.look_up(made.plan, namespace or made.metadata.get("namespace"), context)
+        namespace = namespace or made.metadata.get("namespace")
+        takes = forecast.look_up(made.plan, namespace, context) if made.plan else None
         if as_json:
             console.write_json(preview.as_json(made, takes))
         else:

@@ -76,8 +76,8 @@ def of(plan: Plan, overviews: Sequence[Overview]) -> Forecast | None:
 
 
 def as_line(found: Forecast, plan: Plan) -> str:
-    cost = f" and {money(found['usd'])} for the agents" if "usd" in found else ""
-    share = "" if found["attempts"] == plan.size else f" for {found['attempts']:,} of {plural(plan.size, 'attempt')}"
+    cost = f", and {money(found['usd'])} for the agents" if "usd" in found else ""
+    share = "" if found["attempts"] == plan.size else f" ({found['attempts']:,} of {plural(plan.size, 'attempt')})"
     about = "up to about" if any(eval_.stop_early for eval_ in plan.evals) else "about"
-    time = f"{duration(found['seconds'])} at {plan.spec.concurrency} at once"
+    time = f"{duration(found['seconds'])} with {plan.spec.concurrency} at once"
     return f"takes  {about} {time}{cost}{share}, going by {some(found['runs'], 2)}"

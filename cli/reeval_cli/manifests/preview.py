@@ -45,6 +45,7 @@ def as_json(draft: Draft, takes: forecast.Forecast | None = None) -> dict[str, A
                 "runs": eval_.runs,
                 "cases": None if _uncounted(eval_) else [case.name for case in eval_.cases if case.name],
                 "attempts": eval_.size,
+                "power": _power(eval_),
                 "cells": [_cell(draft, eval_, cell) for cell in eval_.cells],
             }
             for eval_ in evals
@@ -54,6 +55,15 @@ def as_json(draft: Draft, takes: forecast.Forecast | None = None) -> dict[str, A
         "forecast": takes,
         "digest": digests.digest(draft.spec.to_json()),
     }
+
+
+def _power(eval_: Eval) -> str | None:
+    """What size of effect a compare can find."""
+    if not eval_.is_listed or not any(cell.against for cell in eval_.cells):
+        return None
+    from reeval_operator.verdict import power
+
+    return power.sentence(eval_)
 
 
 def _uncounted(eval_: Eval) -> bool:
@@ -98,6 +108,7 @@ def as_lines(draft: Draft, takes: forecast.Forecast | None = None) -> list[str]:
     rows = [row for eval_ in evals for row in _rows(eval_)]
     heading = [["eval", "harness", "environment", "role", "cases", "runs", "attempts", "notes"]] if rows else []
     lines = [f"plan  {' · '.join(totals)}", *table(heading + rows), *_skill_lines(draft)]
+    lines += [f"power  {eval_.name} {said}" for eval_ in evals if (said := _power(eval_))]
     if draft.images:
         lines.append(
             f"images  {plural(len({recipe for _, recipe in draft.images}), 'image')} to build, unless built before"

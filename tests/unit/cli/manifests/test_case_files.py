@@ -105,7 +105,15 @@ def test_a_dry_run_says_what_earlier_runs_took_and_needs_none(tmp_path, fake_clu
         earlier("b", 0.25),
         earlier("a", 9),
     ]
-    said = "takes  about 2m 00s at 8 at once and $4.00 for the agents for 16 of 32 attempts, going by b"
+    said = "takes  about 2m 00s with 8 at once, and $4.00 for the agents (16 of 32 attempts), going by b"
     assert said in reeval("run", "--dry-run", path).out
     fake_cluster.answers["runs"] = (500, "broken")
     assert json.loads(reeval("run", "--dry-run", "--json", path).out)["attempts"] == 32
+
+
+def test_a_dry_run_says_what_size_of_effect_a_compare_can_find(tmp_path):
+    compare = {"compare": {"variants": ["told"]}}
+    path = write(tmp_path, evalrun(environments=[{"name": "told"}], evals=[HELLO | compare]))
+    few, many = (reeval("run", "--dry-run", path, "--runs", runs).out for runs in (2, 50))
+    assert "hello has too few attempts" in few and "hello can find a lift of about" in many
+    assert planned(write(tmp_path, evalrun()))["evals"][0]["power"] is None
