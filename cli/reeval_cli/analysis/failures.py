@@ -1,12 +1,11 @@
 """Groups a run's failures by cause. Pure."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from reeval_cli.analysis import signatures
-from reeval_cli.analysis.grouping import Arms, Share, commonest
+from reeval_cli.analysis.grouping import Arms, Key, Share, commonest, grouped
 from reeval_operator.contracts.attempt import Check
 from reeval_operator.contracts.record import AttemptRecord, Record
 from reeval_operator.grading import telling
@@ -30,7 +29,7 @@ class Sign(NamedTuple):
     """One reason why one attempt did not pass."""
 
     kind: Kind
-    key: tuple[str, str]
+    key: Key
     line: str
     check: str = ""
 
@@ -43,12 +42,13 @@ def causes(record: Record, eval_name: str | None = None, known: Mapping[str, lis
     attempts = [attempt for attempt in record["attempts"] if eval_name in (None, attempt["eval"])]
     if record["verify"]:  # there, an attempt that did nothing is meant to fail
         attempts = [each for each in attempts if each["outcome"] != "fail" or not each["cell"].startswith(_UNTOUCHED)]
-    groups: dict[object, list[tuple[AttemptRecord, Sign]]] = defaultdict(list)
-    for attempt in attempts:
-        for sign in (known or {}).get(attempt["id"]) or signs(attempt, {}):
-            groups[sign.kind, sign.key].append((attempt, sign))
+    found = [
+        (sign.key._replace(where=f"{sign.kind} {sign.key.where}"), (attempt, sign))
+        for attempt in attempts
+        for sign in (known or {}).get(attempt["id"]) or signs(attempt, {})
+    ]
     arms = Arms(record, attempts)
-    return sorted((_cause(group, arms) for group in groups.values()), key=lambda cause: -len(cause.attempts))
+    return sorted((_cause(group, arms) for group in grouped(found)), key=lambda cause: -len(cause.attempts))
 
 
 def _cause(group: list[tuple[AttemptRecord, Sign]], arms: Arms) -> Cause:
@@ -79,24 +79,24 @@ def _of_check(check: Check, log: str) -> Sign:
         how = opening.rpartition(", ")[2]
         if how == "failed" and (found := signatures.of_a_tool(_clue(quoted))).line:
             return Sign(kind, signatures.key(found, name), found.told, name)
-        return Sign(kind, (name, how), opening[: telling.LONGEST], name)
+        return Sign(kind, Key(name, how), opening[: telling.LONGEST], name)
     if opening.startswith(_OF_A_COMMAND):
         found = telling.clue(log) if log else _clue(quoted)
         if found.kind != "guess":
             return Sign(kind, signatures.key(found, name), found.told, name)
         line = f"{opening}: {found.line}" if found.line else opening
-        return Sign(kind, (name, signatures.signature(opening)), line, name)
+        where = f"{name} {signatures.signature(opening[: telling.LONGEST])}"
+        return Sign(kind, signatures.key(found, where), line[: telling.LONGEST], name)
     # Other checks say what they wanted, and after a colon or a semicolon what they found, which varies.
     wanted = opening.partition(": ")[0].partition("; ")[0]
-    return Sign(kind, (name, signatures.signature(wanted[: telling.LONGEST])), opening[: telling.LONGEST], name)
+    return Sign(kind, Key(name, signatures.signature(wanted[: telling.LONGEST])), opening[: telling.LONGEST], name)
 
 
 def _of_ending(kind: Kind, reason: str, message: str) -> Sign:
     opening, _, quoted = message.partition("\n")
     opening, found = opening[: telling.LONGEST], _clue(quoted)
     line = f"{opening.rstrip(':')}: {found.told}" if found.line else opening
-    detail = signatures.key(found, "")[1]
-    return Sign(kind, (f"{reason} {signatures.signature(opening)}", detail), line)
+    return Sign(kind, signatures.key(found, "")._replace(where=f"{reason} {signatures.signature(opening)}"), line)
 
 
 _clue = lru_cache(maxsize=256)(telling.clue)

@@ -8,7 +8,7 @@ from statistics import median
 from typing import NamedTuple
 
 from reeval_cli.analysis import signatures
-from reeval_cli.analysis.grouping import Arms, Share, commonest
+from reeval_cli.analysis.grouping import Arms, Key, Share, commonest, grouped
 from reeval_operator.contracts.attempt import Event
 from reeval_operator.contracts.record import AttemptRecord, Record
 from reeval_operator.grading import telling
@@ -27,7 +27,7 @@ _LONGEST_COMMAND = 2000
 class Stumble(NamedTuple):
     """The failures of one kind in one attempt, until the agent got past them."""
 
-    key: tuple[str, str]
+    key: Key
     line: str
     tool: str
     calls: int
@@ -55,14 +55,14 @@ class UnusedTool(NamedTuple):
 
 def stumbles(transcript: Sequence[Event]) -> Iterator[Stumble]:
     """A failure is over when the same program or tool next works. A missing program is over when any command does."""
-    waiting: dict[str, dict[tuple[str, str], list[tuple[Event, str, str]]]] = defaultdict(dict)
+    waiting: dict[str, dict[Key, list[tuple[Event, str, str]]]] = defaultdict(dict)
     for event in transcript:
         if event["type"] != "tool":
             continue
         tool = _tool(event)
         if found := _failure(event, tool):
             key = signatures.key(found, tool)
-            ends_with = "" if key[1].endswith("command not found") else tool
+            ends_with = "" if key.what.endswith("command not found") else tool
             line = found.told if found.line else "it failed and printed nothing"
             waiting[ends_with].setdefault(key, []).append((event, line, tool))
         elif event.get("ok") is not False:
@@ -71,7 +71,7 @@ def stumbles(transcript: Sequence[Event]) -> Iterator[Stumble]:
     yield from (_stumble(key, failed, None) for kinds in waiting.values() for key, failed in kinds.items())
 
 
-def _stumble(key: tuple[str, str], failed: list[tuple[Event, str, str]], recovery: Event | None) -> Stumble:
+def _stumble(key: Key, failed: list[tuple[Event, str, str]], recovery: Event | None) -> Stumble:
     first, line, tool = failed[0]
     before, after = first.get("spent"), recovery and recovery.get("spent")
     tokens = after - before if isinstance(before, int) and isinstance(after, int) and after else None
@@ -115,12 +115,9 @@ def _program(command: str) -> str:
 def friction(record: Record, found: Mapping[str, list[Stumble]]) -> list[Friction]:
     """`found` has every attempt whose transcript was read. What most attempts met comes first."""
     attempts = [attempt for attempt in record["attempts"] if attempt["id"] in found]
-    groups: dict[object, list[tuple[AttemptRecord, Stumble]]] = defaultdict(list)
-    for attempt in attempts:
-        for stumble in found[attempt["id"]]:
-            groups[stumble.key].append((attempt, stumble))
+    groups = grouped([(stumble.key, (attempt, stumble)) for attempt in attempts for stumble in found[attempt["id"]]])
     arms = Arms(record, attempts)
-    rows = (_friction(group, arms) for group in groups.values())
+    rows = (_friction(group, arms) for group in groups)
     return sorted(rows, key=lambda row: (-len(row.attempts), -row.calls))
 
 

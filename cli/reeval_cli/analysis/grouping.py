@@ -1,11 +1,20 @@
-"""Counts a group of attempts by arm. Pure."""
+"""Puts attempts into groups, and counts a group by arm. Pure."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from reeval_cli.records import facts
 from reeval_operator.contracts.record import AttemptRecord, Record
+
+T = TypeVar("T")
+MOST_STRAYS = 3  # guessed lines that may each be a group of one, in one check or program
+
+
+class Key(NamedTuple):
+    where: str  # the check or program; empty for a cause that is the same anywhere
+    what: str
+    guessed: bool = False  # it is from an output's last line, which may be its reason or mere data
 
 
 class Share(NamedTuple):
@@ -36,6 +45,17 @@ class Arms:
             for cell, label in self._labels[name].items()
             if self._sizes[name, cell]
         ]
+
+
+def grouped(items: Sequence[tuple[Key, T]]) -> list[list[T]]:
+    """Guessed lines that never repeat are data, so where there are many of them they make one group."""
+    sizes = Counter(key for key, _ in items)
+    strays = Counter(key.where for key, size in sizes.items() if key.guessed and size == 1)
+    groups: dict[Key, list[T]] = defaultdict(list)
+    for key, item in items:
+        is_data = key.guessed and sizes[key] == 1 and strays[key.where] > MOST_STRAYS
+        groups[key._replace(what="") if is_data else key].append(item)
+    return list(groups.values())
 
 
 def commonest(lines: Sequence[str]) -> int:

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from reeval_cli.analysis.grouping import Key
 from reeval_operator.grading.telling import Clue
 
 _SOURCE = r"py|[cm]?[jt]sx?|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|sh|json|ya?ml|toml|txt|md|csv|html|css|log|lock"
@@ -20,7 +21,7 @@ _RULES = [
         (r"^\S*python[\d.]*: No module named (\S+)$", r"ModuleNotFoundError: No module named '\1'"),
         # Advice, and the name of the importer or of the agent's own variable, vary while the fault stays.
         (r"[.,;]? *\(?(?:[Dd]id you mean|Perhaps you meant)\b.*| (?:imported from|from '[^']*\.\w+'$).*", ""),
-        (r" \[type=.*|^thread '.*' panicked at ", ""),
+        (r" \[type=.*|(?<=cannot find symbol) .* symbol:|^thread '.*' panicked at ", ""),
         (r"^Cannot find (?:module|package) ('[^']*').*", r"Cannot find module \1"),
         (r"^(ImportError: cannot import name .*) \(.*\)$|, but does have .*(\))", r"\1\2"),
         (r"\S+(\.[\w$]+\)? is not (?:a function|a constructor|iterable))", r"\1"),
@@ -60,13 +61,13 @@ def of_a_tool(found: Clue) -> Clue:
     return found._replace(kind="complaint") if found.kind == "guess" else found
 
 
-def key(found: Clue, where: str) -> tuple[str, str]:
+def key(found: Clue, where: str) -> Key:
     """An error is one cause wherever it is met. A line that says little is one only within its check or program."""
     if found.kind == "error":
-        return "", signature(found.line)
+        return Key("", signature(found.line))
     if found.kind == "assertion":
         said = _ASSERTION.sub("", found.line)
         if found.test and _COMPARISON.search(said):
-            return where, _PARAMETERS.sub("", found.test).replace("::", ".")
-        return where, signature(re.sub(r"'[^']*'|\"[^\"]*\"", "#", said) if _COMPARISON.search(said) else said)
-    return where, signature(found.line) if found.kind == "complaint" else ""
+            return Key(where, _PARAMETERS.sub("", found.test).replace("::", "."))
+        return Key(where, signature(re.sub(r"'[^']*'|\"[^\"]*\"", "#", said) if _COMPARISON.search(said) else said))
+    return Key(where, signature(found.line), guessed=found.kind == "guess")

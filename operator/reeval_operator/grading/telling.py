@@ -65,8 +65,8 @@ _ERROR = _any_of(
     r".*: (?:(?:command )?not found|No such file or directory|Permission denied)$|\w+: command not found: ",
     r"Cannot find (?:module|package) |Module not found: |\S+: No module named ",
 )
-# npm and pytest mark an error's lines, whatever its words.
-_MARKED = re.compile(r"npm (?:ERR!|error) |E +[\w.]+\.[A-Z]\w+: ")
+# npm, pytest, make and Python's linters mark an error's lines, whatever its words.
+_MARKED = re.compile(r"npm (?:ERR!|error) |E +[\w.]+\.[A-Z]\w+: |make: \*{3} |(?:\S+\.py:\d+:\d+: )?[A-Z]{1,3}\d{3} ")
 _COMPLAINT = re.compile(
     r"(?i)\b(?:errors?|failed|failure|fatal|cannot|can't|could not|couldn't|unable|invalid|unknown|unrecognized"
     r"|missing|denied|refused|not found|no such|timed out|does not|doesn't|expected|killed|aborted)\b"
@@ -132,7 +132,9 @@ def _reports(text: str) -> Iterator[Clue]:
 
 
 def _lines_to_follow(line: str) -> int:
-    """zod and pydantic, with which most MCP servers check arguments, name the wrong field below their first line."""
+    """javac names what is wrong below its first line, as do zod and pydantic, which check MCP tools' arguments."""
+    if line.endswith("cannot find symbol"):
+        return 3
     return 10 if line.endswith(": [") else 2 if re.search(r"validation errors? for \S+$", line) else 0
 
 

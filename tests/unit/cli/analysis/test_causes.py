@@ -21,6 +21,7 @@ def printing(*outputs):
 
 PYDANTIC = "Error executing tool tide: 1 validation error for tideArguments\n{}\n  Field required [type=missing, {}]"
 ZOD = 'MCP error -32602: Invalid arguments: [\n {{\n "code": "invalid_type",\n "path": [\n "{}"\n ]\n }}\n]'
+JAVAC = "A.java:1: error: cannot find symbol\n    {}\n     ^\n  symbol:   method {}()\n1 error"
 # Each row is one cause, in several spellings.
 SPELLINGS = [
     [OUTPUTS[name] for name in ("pytest-invented", "pytest-line", "pytest-short", "python")]
@@ -69,7 +70,12 @@ SPELLINGS = [
     [ZOD.format("unit")],
     [ZOD.format("port")],
     ["ValueError: 単位 3 は不明です", "ValueError: 単位 15 は不明です"],
-    ["all done in 3 s", "", "bye"],
+    ["checking\nthe total is 3 too low", "the total is 12 too low"],
+    ["the README lacks a title"],
+    ["Dover", "Calais", "Leith", "Cork", ""],
+    [JAVAC.format("a.all();", "all"), JAVAC.format("return client.all();", "all")],
+    [JAVAC.format("a.old();", "old")],
+    ["F821 Undefined name `y`\n --> a.py:2:10\n[*] 2 fixable", "b.py:9:1: F821 Undefined name `y`"],
 ]
 
 
