@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from reeval_cli.manifests.mistakes import Mistake, Place
 from reeval_operator.api.base import API_VERSION
+from reeval_operator.api.mistakes import Mistake, Place
 
 Command = Literal["run", "verify", "import", "regrade"]
 

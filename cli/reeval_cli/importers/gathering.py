@@ -13,14 +13,13 @@ from reeval_cli.importers import Command, Imported, Options, Placed, models, res
 from reeval_cli.manifests import loading
 from reeval_cli.manifests.choices import Choices
 from reeval_cli.manifests.draft import Draft, draft
-from reeval_cli.manifests.mistakes import Place, refuse
-from reeval_cli.manifests.parsing import LARGEST, Document, Route
-from reeval_operator.api.base import GROUP
+from reeval_operator.api.mistakes import Place, refuse
+from reeval_operator.api.parsing import LARGEST, Document, Route
 from reeval_operator.errors import Invalid
 
 SKILLS = "agent_skills"
 IMPORTERS = (SKILLS,)
-_OURS = re.compile(rf"""apiVersion["']?\s*:\s*["']?{re.escape(GROUP)}/""".encode())
+_OURS = re.compile(rb"""apiVersion["']?\s*:\s*["']?reeval|\bkind["']?\s*:\s*["']?Eval(Run)?\b""")
 _EVALS = re.compile(rb"steps|casesFrom|evalSelector|retryOf|regradeOf|moreOf|shellOf")
 _YAML = (".yaml", ".yml")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from reeval_cli.importers import Placed
-from reeval_cli.manifests.mistakes import Place, did_you_mean
 from reeval_operator import harnesses
+from reeval_operator.api.mistakes import Place, did_you_mean
 from reeval_operator.errors import Invalid
 
 # By protocol: the variables that may hold the key, and the one for another server.

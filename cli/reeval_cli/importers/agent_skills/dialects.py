@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from reeval_cli.importers import Placed
 from reeval_cli.importers.agent_skills import parsing
 from reeval_cli.importers.agent_skills.parsing import Fields, Unusable
-from reeval_cli.manifests.mistakes import Mistake, Place, closest
-from reeval_cli.manifests.parsing import shown
+from reeval_operator.api.mistakes import Mistake, Place, closest
+from reeval_operator.api.parsing import shown
 
 _CASES = ("evals", "cases", "test_cases", "tests", "queries", "scenarios")
 _PROMPT = ("prompt", "question", "query", "task", "user_prompt", "user_input", "input")

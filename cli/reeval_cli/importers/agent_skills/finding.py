@@ -9,8 +9,8 @@ from typing import NamedTuple
 from reeval_cli.importers import Imported
 from reeval_cli.importers.agent_skills import parsing
 from reeval_cli.importers.agent_skills.parsing import Unusable
-from reeval_cli.manifests.mistakes import Mistake, Place
 from reeval_operator import archive
+from reeval_operator.api.mistakes import Mistake, Place
 from reeval_operator.errors import InfraError
 from reeval_operator.plan.skills import manifest
 from reeval_operator.plan.skills.contents import listed

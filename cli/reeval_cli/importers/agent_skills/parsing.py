@@ -8,8 +8,8 @@ from json import decoder, scanner
 from pathlib import Path
 from typing import Any
 
-from reeval_cli.manifests.mistakes import Mistake, Place
-from reeval_cli.manifests.parsing import LARGEST, shown
+from reeval_operator.api.mistakes import Mistake, Place
+from reeval_operator.api.parsing import LARGEST, shown
 
 _HINTS = {
     "//": "JSON has no comments",

@@ -13,7 +13,7 @@ from reeval_cli.importers.agent_skills import dialects, inputs
 from reeval_cli.importers.agent_skills.dialects import Case, label
 from reeval_cli.importers.agent_skills.finding import EVALS, Suite
 from reeval_cli.importers.agent_skills.parsing import Unusable
-from reeval_cli.manifests.mistakes import Mistake, Place
+from reeval_operator.api.mistakes import Mistake, Place
 from reeval_operator.errors import Invalid
 from reeval_operator.plan import digests
 from reeval_operator.plan.cells import is_picked
