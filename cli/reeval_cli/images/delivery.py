@@ -5,6 +5,8 @@ import re
 import shutil
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import yaml
 
@@ -63,11 +65,30 @@ def choose(server: str, registry: str | None) -> Destination:
     return Destination(Tool("buildah"), repository, None)
 
 
-def local_tool() -> Tool:
-    """Returns the builder whose images can be looked at before a cluster is chosen."""
-    if paths.kubeconfig():
-        return _throwaway_tool()
-    return Tool("docker" if kind.docker_works() else "buildah")
+class LocalImages:
+    """The images on this machine, which can be looked at before a cluster is chosen."""
+
+    def __init__(self) -> None:
+        self._settings: dict[str, dict[str, Any] | None] = {}
+
+    @cached_property
+    def _tool(self) -> Tool:
+        return _throwaway_tool() if paths.kubeconfig() else Tool("docker" if kind.docker_works() else "buildah")
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(map(_short, self._tool.repositories()))
+
+    def settings(self, image: str) -> dict[str, Any] | None:
+        """One listing answers for all that are absent, as a suite may name hundreds."""
+        if image not in self._settings:
+            found = self._tool.inspect(image) if _short(image) in self._names else None
+            self._settings[image] = found[1] if found else None
+        return self._settings[image]
+
+
+def _short(image: str) -> str:
+    return re.split("[:@]", image.partition("@")[0].rpartition("/")[2])[0]
 
 
 def _throwaway_tool() -> Tool:

@@ -46,6 +46,10 @@ class Tool:
             return found[0]["Id"].removeprefix("sha256:"), found[0].get("Config") or {}
         return found["FromImageID"], found["Docker"].get("config") or {}
 
+    def repositories(self) -> list[str]:
+        name = "{{.Repository}}" if self.is_docker else "{{.Name}}"
+        return shell.attempt(self.program, "images", "--format", name).stdout.split()
+
     def pull(self, base: Base) -> None:
         platform = [f"--platform={base.platform}"] if base.platform and "$" not in base.platform else []
         self.watch(f"pulling {base.image}", ["pull", *platform, full_name(base.image)])
