@@ -26,15 +26,18 @@ def read_all(paths: Sequence[Path], options: Options, machine: "Machine | None" 
     from reeval_cli.images.delivery import LocalImages
     from reeval_cli.importers.harbor import cases
     from reeval_cli.importers.harbor.task import Machine
+    from reeval_operator.plan.cells import is_picked
 
     machine = machine or Machine(os.environ, LocalImages().settings)
     folders = list({folder.resolve(): folder for path in paths for folder in _tasks(path)}.values())
     imported, made = Imported(), []
     noted: dict[str, list[tuple[Place, str]]] = defaultdict(list)
-    for folder, name in zip(folders, _names(folders), strict=True):
+    named = list(zip(folders, _names(folders), strict=True))
+    # With no task picked, the plan says which there are.
+    for folder, name in [one for one in named if is_picked(one[1], options.cases)] or named:
         place = Place(folder / SETTINGS)
         try:
-            case, notes = cases.read(folder, name, options.run, machine)
+            case, notes = cases.read(folder, name, options, machine)
         except (Invalid, InfraError, OSError, ValueError) as error:
             imported.refusals.append(Mistake(place, f'task "{name}": {error}'))
             continue
@@ -42,7 +45,9 @@ def read_all(paths: Sequence[Path], options: Options, machine: "Machine | None" 
         for note in dict.fromkeys(notes):
             noted[note].append((place, name))
     for note, tasks in noted.items():
-        who = f'task "{tasks[0][1]}"' if len(tasks) == 1 else f"{len(tasks)} tasks ({some([one for _, one in tasks], 5)})"
+        who = (
+            f'task "{tasks[0][1]}"' if len(tasks) == 1 else f"{len(tasks)} tasks ({some([one for _, one in tasks], 5)})"
+        )
         imported.notes.append(Mistake(tasks[0][0], f"{who}: {note}"))
     if made:
         top = Place(paths[0] if len(paths) == 1 else Path(os.path.commonpath([one.resolve() for one in folders])))

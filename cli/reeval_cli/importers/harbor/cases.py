@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from reeval_cli.importers import Options
 from reeval_cli.importers.harbor import config, environment, skills, steps
 from reeval_cli.importers.harbor.task import Fields, Machine, Task, duration, read_text
 from reeval_cli.manifests import host, listing, loading
@@ -30,9 +31,10 @@ def arm(run: Mapping[str, Any]) -> Fields:
     return {"extends": run["environment"]} if run.get("environment") else {}
 
 
-def read(folder: Path, name: str, run: Mapping[str, Any], machine: Machine) -> tuple[Fields, list[str]]:
+def read(folder: Path, name: str, options: Options, machine: Machine) -> tuple[Fields, list[str]]:
     """Returns the case, and notes on what runs differently from how it was written. Raises Invalid."""
-    task = Task(folder, config.parse(read_text(folder / "task.toml", "task.toml")), machine)
+    task = Task(folder, config.parse(read_text(folder / "task.toml", "task.toml")), machine, options.command)
+    run = options.run
     if needs := list(environment.obstacles(task)):
         raise Invalid(f"it needs {' and '.join(needs)}, which reeval does not run")
     sandbox = environment.sandbox(task)
@@ -68,7 +70,9 @@ def _check(case: Fields) -> None:
     data = json.loads(json.dumps(case, default=os.path.abspath))
     try:
         # Apart from the case, so that an error names the field and not the choice between a name and a spec.
-        parts = [EnvironmentSpec.model_validate(one) for one in (data.pop("environment"), *data.pop("arms", {}).values())]
+        parts = [
+            EnvironmentSpec.model_validate(one) for one in (data.pop("environment"), *data.pop("arms", {}).values())
+        ]
         whole = [*parts, Case.model_validate(data)]
     except ValidationError as error:
         raise Invalid(f"it does not fit a manifest, at {config.explained(error)}") from None

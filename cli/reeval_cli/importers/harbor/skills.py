@@ -13,7 +13,7 @@ from reeval_operator.links import is_within
 
 _REMOVAL = """\
 set -e
-command -v find >/dev/null && command -v sha256sum >/dev/null || {{ echo "removing skills needs find and sha256sum"; exit 1; }}
+for program in find sha256sum; do command -v $program || {{ echo "removing the skills needs $program"; exit 1; }}; done
 {copies}
 find / -xdev -type f -name SKILL.md -exec sha256sum {{}} + | while read -r sum file; do
   cd "${{file%/*}}/" 2>/dev/null || continue
@@ -46,7 +46,7 @@ class Skills:
     def removal(self) -> str:
         """A command that removes them where they were copied to, and wherever else a build's commands took them."""
         names = shlex.join(sorted(one.name for one in self.folder.iterdir()))
-        copies = f"(cd \"$folder\" 2>/dev/null || exit 0; rm -rf -- {names})"
+        copies = f'(cd "$folder" 2>/dev/null || exit 0; rm -rf -- {names})'
         loop = f"for folder in {shlex.join(self.targets)}; do {copies}; done" if self.targets else ":"
         return _REMOVAL.format(copies=loop, cases="\n".join(f"    {case} ;;" for case in self._cases()))
 
@@ -90,7 +90,9 @@ def find(task: Task) -> Skills | None:
             if files and not named:
                 task.notes.append("environment/skills holds no SKILL.md, so it is taken for plain files")
     if named:
-        raise Invalid(f"no folder of environment/ has the skills of `skills_dir` ({named}); put them in environment/skills")
+        raise Invalid(
+            f"no folder of environment/ has the skills of `skills_dir` ({named}); put them in environment/skills"
+        )
     return None
 
 

@@ -107,7 +107,7 @@ class _Part:
             "user": self._agent_user,
             "keepRunning": True,
             "newConversation": None if self.is_first else True,
-            "solution": self._solution(),
+            "solution": self._solution() if self.task.command in ("verify", "import") else None,
         }
 
     def _solution(self) -> Fields | None:
@@ -130,9 +130,13 @@ class _Part:
             yield {"name": self._name(f"collect {number}"), "run": command, "reportOnly": True, **how}
         artifacts = [*config.artifacts, *self.step.artifacts]
         if any(one.destination or one.exclude for one in artifacts):
-            self.task.notes.append("artifacts are kept whole and under their own paths, without `destination` or `exclude`")
+            self.task.notes.append(
+                "artifacts are kept whole and under their own paths, without `destination` or `exclude`"
+            )
         paths = [posixpath.normpath(posixpath.join(str(self.task.image.workdir), one.source)) for one in artifacts]
-        yield {"keep": [*dict.fromkeys(["/logs/artifacts/**", *(form for one in paths for form in (one, f"{one}/**"))])]}
+        yield {
+            "keep": [*dict.fromkeys(["/logs/artifacts/**", *(form for one in paths for form in (one, f"{one}/**"))])]
+        }
 
     def verifier(self, skills: Skills | None) -> Iterator[Fields]:
         task, shared, own = self.task, self.task.config.verifier, self.step.verifier

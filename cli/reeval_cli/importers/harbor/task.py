@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from reeval_cli.images import dockerfile
 from reeval_cli.images.dockerfile import Stage
+from reeval_cli.importers import Command
 from reeval_cli.importers.harbor.config import Config, Healthcheck
 from reeval_operator.errors import Invalid
 
@@ -40,6 +41,7 @@ class Task:
     folder: Path
     config: Config
     machine: Machine
+    command: Command
     notes: list[str] = field(default_factory=list)
     secrets: dict[str, str] = field(default_factory=dict)  # this machine's variable, by the sandbox's
 
@@ -71,7 +73,9 @@ class Task:
         if "$" in f"{workdir}{stage.user}":
             raise Invalid("its Dockerfile's WORKDIR or USER holds a variable that the file does not set; write it out")
         if base is None and (stage.user is None or stage.entrypoint is None):
-            self.notes.append("its base image is not on this machine, so a USER or ENTRYPOINT of that image is not used")
+            self.notes.append(
+                "its base image is not on this machine, so a USER or ENTRYPOINT of that image is not used"
+            )
         base = base or {}
         return replace(
             stage,
@@ -91,21 +95,29 @@ class Task:
         return read_text(path, os.path.relpath(path, self.folder), errors)
 
     def variables(self, given: Mapping[str, str], key: str, *, needed: bool = True) -> dict[str, str]:
-        """Returns those that are plain text, and adds to `secrets` those that come from this machine."""
+        """Returns those that are plain text, and adds to `secrets` those that come from this machine.
+
+        A task may ask for any variable, so it gets only those that the user has set for tasks. Those of a solution
+        are not `needed`, and are given only where no agent runs.
+        """
         plain = {}
         for name, value in given.items():
             if not (use := TEMPLATE.fullmatch(value)):
                 plain[name] = value
-            elif self.machine.variables.get(ours := VARIABLE_PREFIX + use[1]):
+                continue
+            ours = VARIABLE_PREFIX + use[1]
+            if self.machine.variables.get(ours) and (needed or self.command == "verify"):
                 self.secrets[name] = ours
                 self.notes.append(f"`{key}.{name}` gets the value of {ours}, which the agent can read too")
             elif use[2] is not None:
                 plain[name] = use[2]
                 self.notes.append(f"`{key}.{name}` has its default; to give it another value, set {ours}")
             elif needed:
-                raise Invalid(f"`{key}.{name}` asks for your {use[1]}, and the agent could read it; to allow that, set {ours}")
+                raise Invalid(
+                    f"`{key}.{name}` asks for your {use[1]}, and the agent could read it; to allow that, set {ours}"
+                )
             else:
-                self.notes.append(f"`{key}.{name}` is left unset; to give it a value, set {ours}")
+                self.notes.append(f"`{key}.{name}` is unset; `reeval verify` on the task takes it from {ours}")
         return plain
 
     def layers(self, folder: Path, target: str, *, filtered: bool = True) -> list[Fields]:
