@@ -1,0 +1,121 @@
+"""Tasks in Harbor's format that between them use most of it, with the rewards that each must get."""
+
+from reeval_cli.cluster.paths import SANDBOX_IMAGE
+
+REWARD = "/logs/verifier/reward.txt"
+SKILL = "---\nname: tides\ndescription: Gives the hour of low tide.\n---\nRun scripts/low.sh.\n"
+
+
+def script(text):
+    return f"#!/bin/bash\n{text}\n"
+
+
+def rewarding(condition, then=1, otherwise=0):
+    return script(f"if {condition}; then echo {then}; else echo {otherwise}; fi > {REWARD}")
+
+
+def prebuilt(settings="", top=""):
+    return {
+        "task.toml": f'{top}\n[environment]\ndocker_image = "{SANDBOX_IMAGE}"\nworkdir = "/srv"\n{settings}\n',
+        "environment/Dockerfile": f"FROM {SANDBOX_IMAGE}\n",
+    }
+
+
+def step(name, solve, test):
+    files = {"instruction.md": f"Do {name}.\n", "solution/solve.sh": script(solve), "tests/test.sh": test}
+    return {f"steps/{name}/{path}": text for path, text in files.items() if text}
+
+
+HELLO = {
+    "instruction.md": "Write hello to hello.txt.\n",
+    "solution/solve.sh": script("echo hello > hello.txt"),
+    "tests/test.sh": rewarding("grep -qx hello hello.txt"),
+}
+
+# By name: the reward with the solution, the reward with no agent, and the files over those of HELLO.
+TASKS = {
+    "exit-codes": (1, 0, prebuilt('cpus = 1\nmemory = "1G"\nstorage_mb = 1024', 'artifacts = ["/srv/hello.txt"]') | {
+        "solution/solve.sh": script("echo hello > hello.txt; exit 3"),
+        "tests/test.sh": rewarding("grep -qx hello /srv/hello.txt") + "no-such-program\n",
+    }),
+    "partial": (0.75, 0.25, prebuilt() | {
+        "solution/solve.sh": script("echo hello > hello.txt; echo '{\"reward\": 1}' > /logs/verifier/reward.json"),
+        "tests/test.sh": rewarding("[ -f hello.txt -a ! -e /tests/notes.md -a -f /tests/kept.md ]", 0.75, 0.25),
+        "tests/.harborignore": "*.md\n!kept.md\n",
+        "tests/notes.md": "Left out.\n",
+        "tests/kept.md": "Kept.\n",
+    }),
+    "reward-json": (0.5, 0, prebuilt() | {
+        "tests/test.sh": f"echo 1 > {REWARD}; [[ -f hello.txt ]] && r=0.5 || r=0\n"
+        'echo "{\\"style\\": 1, \\"reward\\": $r}" > /logs/verifier/reward.json\n',
+    }),
+    "server": (1, 0, prebuilt() | {
+        "solution/solve.sh": script(
+            "echo hello > index.html; setsid nohup python3 -m http.server 8123 >/dev/null 2>&1 &\n"
+            "until curl -sf localhost:8123; do sleep 0.2; done"
+        ),
+        "tests/test.sh": rewarding("curl -sf localhost:8123 | grep -q hello"),
+    }),
+    "users-and-variables": (1, 0, prebuilt(
+        'env = {ALL = "a b"}\n[agent]\nuser = "nobody"\n[verifier]\nuser = "daemon"\n'
+        'env = {WANTED = "${NO_SUCH_VARIABLE:-it is}"}\n[solution]\nenv = {OWN = "$(id)"}'
+    ) | {
+        "solution/solve.sh": script('echo "$(id -un) $ALL $OWN ${WANTED:-hidden}" > /tmp/said'),
+        "tests/test.sh": rewarding('[ "$(cat /tmp/said) $(id -un) $WANTED" = \'nobody a b $(id) hidden daemon it is\' ]'),
+    }),
+    "timed-out": (1, 0, prebuilt("[agent]\ntimeout_sec = 3") | {
+        "solution/solve.sh": script("echo hello > hello.txt; sleep 60; rm hello.txt"),
+    }),
+    "steps-mean": (0.75, 0.25, prebuilt(
+        '[[steps]]\nname = "one"\nmin_reward = 0.5\n[[steps]]\nname = "two"\n'
+        'healthcheck = {command = "test -f ready", interval_sec = 0.2, retries = 50}\nverifier.env = {WORD = "tide"}'
+    ) | step("one", "touch one", rewarding("[ -f one ]", 1, 0.25)) | step(
+        "two", "[ -e /tests/test.sh ] || cp given two", rewarding('. /tests/shared.sh; says "$WORD" two', 0.5)
+    ) | {
+        "tests/shared.sh": 'says() { grep -qx "$1" "$2"; }\n',
+        "steps/two/workdir/given": "tide\n",
+        "steps/two/workdir/setup.sh": "(sleep 1; touch ready) >/dev/null 2>&1 &\n",
+    }),
+    "steps-final": (1, 0, prebuilt(
+        '[[steps]]\nname = "one"\n[[steps]]\nname = "two"', 'multi_step_reward_strategy = "final"'
+    ) | step("one", "true", rewarding("true", 0.5)) | step("two", "echo hello > hello.txt", "")),
+    "no-workdir": (1, 0, {
+        "task.toml": f'[environment]\ndocker_image = "{SANDBOX_IMAGE}"\n',
+        "environment/Dockerfile": f"FROM {SANDBOX_IMAGE}\n",
+        "tests/test.sh": rewarding("grep -qx hello /hello.txt && [ $PWD = / ]"),
+    }),
+    "skills": (1, 0, {
+        "task.toml": "",
+        "environment/Dockerfile": f"FROM {SANDBOX_IMAGE}\nWORKDIR /root\nCOPY skills /root/.claude/skills\n"
+        "RUN cp -r .claude/skills/tides /opt/renamed\n",
+        "environment/skills/tides/SKILL.md": SKILL,
+        "environment/skills/tides/scripts/low.sh": "echo hello\n",
+        "solution/solve.sh": script("sh ~/.claude/skills/tides/scripts/low.sh > hello.txt"),
+    }),
+    "uploaded": (1, 0, {
+        "task.toml": prebuilt()["task.toml"],
+        "environment/given/word": "hello\n",
+        "solution/solve.sh": script("cp given/word hello.txt"),
+    }),
+    "entrypoint": (1, 0, prebuilt('healthcheck = {command = "test -f /tmp/up", interval_sec = 0.2, retries = 50}') | {
+        "environment/Dockerfile": f"FROM {SANDBOX_IMAGE}\nUSER nobody\n"
+        'ENTRYPOINT ["sh", "-c", "(sleep 1; echo hello > /tmp/up) & exec \\"$@\\"", "-"]\n',
+        "solution/solve.sh": script("cp /tmp/up /tmp/hello.txt"),
+        "tests/test.sh": rewarding('grep -qx hello /tmp/hello.txt && [ "$(stat -c %U /tmp/hello.txt)" = nobody ]'),
+    }),
+}  # fmt: skip
+
+
+def write(folder, files):
+    """Writes one task. A file of HELLO is left out if `files` gives None for it."""
+    for name, content in (HELLO | files).items():
+        if content is not None:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def write_all(folder):
+    for name, (_, _, files) in TASKS.items():
+        write(folder / name, files)
+    return folder
