@@ -22,7 +22,7 @@ def test_images_are_built_once_and_pulled_from_a_registry(release, tmp_path):
         "good": {"build": build, "install": ['cat > /installed <<"END"\nit\'s $so\nEND']},
         "broken": {"build": build, "install": ["echo no such package; exit 100"]},
     }
-    steps = [{"send": "Nothing."}, {"run": f"grep -qx {word} /built && grep -qxF \"it's \\$so\" /installed"}]
+    steps = [{"send": "Nothing."}, {"run": f'grep -qx {word} /built && grep -qxF "it\'s \\$so" /installed'}]
     cases = [{"name": name, "environment": {"sandbox": sandbox}} for name, sandbox in sandboxes.items()]
     file = write(tmp_path, evalrun(harnesses=[agent("true")], evals=[{"name": "e", "cases": cases, "steps": steps}]))
 

@@ -18,7 +18,7 @@ from reeval_operator.api.parsing import LARGEST, Document, Route
 from reeval_operator.errors import Invalid
 
 SKILLS = "agent_skills"
-IMPORTERS = (SKILLS,)
+IMPORTERS = (SKILLS, "harbor")
 _OURS = re.compile(rb"""apiVersion["']?\s*:\s*["']?reeval|\bkind["']?\s*:\s*["']?Eval(Run)?\b""")
 _EVALS = re.compile(rb"steps|casesFrom|evalSelector|retryOf|regradeOf|moreOf|shellOf")
 _YAML = (".yaml", ".yml")
