@@ -61,7 +61,9 @@ TASKS = {
         'env = {WANTED = "${NO_SUCH_VARIABLE:-it is}"}\n[solution]\nenv = {OWN = "$(id)"}'
     ) | {
         "solution/solve.sh": script('echo "$(id -un) $ALL $OWN ${WANTED:-hidden}" > /tmp/said'),
-        "tests/test.sh": rewarding('[ "$(cat /tmp/said) $(id -un) $WANTED" = \'nobody a b $(id) hidden daemon it is\' ]'),
+        "tests/test.sh": rewarding(
+            """[ "$(cat /tmp/said) $(id -un) $WANTED" = 'nobody a b $(id) hidden daemon it is' ]"""
+        ),
     }),
     "timed-out": (1, 0, prebuilt("[agent]\ntimeout_sec = 3") | {
         "solution/solve.sh": script("echo hello > hello.txt; sleep 60; rm hello.txt"),

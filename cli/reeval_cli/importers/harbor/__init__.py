@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from reeval_cli.importers import Imported, Options, Placed, resource
 from reeval_cli.manifests.mistakes import Mistake, Place
@@ -51,7 +51,7 @@ def read_all(paths: Sequence[Path], options: Options, machine: "Machine | None" 
         imported.notes.append(Mistake(tasks[0][0], f"{who}: {note}"))
     if made:
         top = Place(paths[0] if len(paths) == 1 else Path(os.path.commonpath([one.resolve() for one in folders])))
-        spec = {"name": _name(folders), "cases": made}
+        spec: dict[str, Any] = {"name": _name(folders), "cases": made}
         if plain := sum("arms" not in case for case in made) % len(made):
             imported.notes.append(Mistake(top, f"both arms are the same in {plural(plain, 'task')} without skills"))
         if any("arms" in case for case in made):
