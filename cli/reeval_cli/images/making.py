@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import signal
+import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 
 from reeval_cli.images import dockerfile, recipes
@@ -26,7 +29,7 @@ def make_all(wanted: Sequence[Recipe], destination: Destination) -> dict[Recipe,
     if not destination.default_image and any(not (recipe.image or recipe.build) for recipe in wanted):
         raise Invalid("`install` needs `sandbox.image` here, as only the cluster knows its default image.")
     maker, made = _Maker(destination), {}
-    with ThreadPoolExecutor(AT_ONCE) as pool:
+    with _unwinding_on_signals(), ThreadPoolExecutor(AT_ONCE) as pool:
         futures = {pool.submit(maker.make, recipe): recipe for recipe in dict.fromkeys(wanted)}
         try:
             for future in as_completed(futures):
@@ -41,6 +44,18 @@ def make_all(wanted: Sequence[Recipe], destination: Destination) -> dict[Recipe,
     counts = {"built": built, "unchanged": len(made) - built - failed, "failed": failed}
     console.say(f"{plural(len(made), 'image')}: " + ", ".join(f"{n} {word}" for word, n in counts.items() if n))
     return made
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """The builders are in groups of their own, so a signal to this command would not reach them."""
+    ends = [one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda number, _: sys.exit(128 + number)) for number in ends}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _tag(*parts: str) -> str:

@@ -36,7 +36,8 @@ class Recipe(NamedTuple):
     timeout: float | None = None
 
     def __str__(self) -> str:
-        base = os.path.relpath(self.build.dockerfile) if self.build else self.image or "the default image"
+        base = str(self.build.dockerfile) if self.build else self.image or "the default image"
+        base = base.removeprefix(f"{os.getcwd()}/")
         return base + " with `install`" * bool(self.install)
 
 

@@ -2,11 +2,13 @@
 
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -79,7 +81,7 @@ class Tool:
         began = shown = time.monotonic()
         with tempfile.TemporaryFile() as log:
             command, env = [self.program, *arguments], shell.environment() | {"BUILDKIT_PROGRESS": "plain"}
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env)
+            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, process_group=0)
             try:
                 while process.poll() is None and not self.stopping.wait(0.05):
                     now = time.monotonic()
@@ -102,9 +104,12 @@ def _tail(log: IO[bytes]) -> str:
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    process.terminate()
-    try:
+    """Ends its whole group, since buildah leaves the command of a RUN line running when it is stopped alone."""
+    if process.poll() is not None:
+        return
+    os.killpg(process.pid, signal.SIGTERM)
+    with suppress(subprocess.TimeoutExpired):
         process.wait(5)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
