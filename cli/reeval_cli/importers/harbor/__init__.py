@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reeval_cli.importers import Imported, Options, Placed, resource
-from reeval_cli.manifests.mistakes import Mistake, Place
 from reeval_cli.output.units import plural, some
+from reeval_operator.api.mistakes import Mistake, Place
 from reeval_operator.errors import InfraError, Invalid
 
 if TYPE_CHECKING:

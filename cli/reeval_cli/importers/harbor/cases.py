@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from reeval_cli.importers import Options
 from reeval_cli.importers.harbor import config, environment, skills, steps
 from reeval_cli.importers.harbor.task import Fields, Machine, Task, duration, read_text
-from reeval_cli.manifests import host, listing, loading
-from reeval_operator.api.base import seconds
+from reeval_cli.manifests import host, listing
+from reeval_operator.api.base import seconds, walk
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import Case
 from reeval_operator.api.sources import NamedSource, Source
@@ -76,7 +76,7 @@ def _check(case: Fields) -> None:
         whole = [*parts, Case.model_validate(data)]
     except ValidationError as error:
         raise Invalid(f"it does not fit a manifest, at {config.explained(error)}") from None
-    for _, part in loading.walk(whole):
+    for _, part in walk(whole):
         if isinstance(part, NamedSource):
             listing.of_skills("skills", part, Path(), [])
         elif isinstance(part, Source) and part.choice in ("file", "directory"):

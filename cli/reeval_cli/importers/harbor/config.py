@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from reeval_cli.manifests.mistakes import did_you_mean
+from reeval_operator.api.mistakes import did_you_mean
 from reeval_operator.errors import Invalid
 
 Seconds = Annotated[float, Field(gt=0, le=100_000)]

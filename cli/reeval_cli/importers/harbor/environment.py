@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from reeval_cli.importers.harbor.config import McpServer, Network
-from reeval_cli.importers.harbor.task import TEMPLATE, VARIABLE_PREFIX, Fields, Task, duration, wait_for
+from reeval_cli.importers.harbor.task import TEMPLATE, VARIABLE_PREFIX, Fields, Task, duration, slug, wait_for
 from reeval_operator.api.environment import Sandbox
 from reeval_operator.errors import Invalid
 
@@ -116,7 +116,7 @@ def _setup(task: Task) -> Iterator[str | Fields]:
 
 
 def _mcp_server(task: Task, server: McpServer) -> Fields:
-    name = "-".join(re.findall("[a-z0-9]+", server.name.lower())) or "server"
+    name = slug(server.name)
     if name != server.name:
         task.notes.append(f'the MCP server "{server.name}" is named "{name}" here')
     is_stdio = server.transport == "stdio"

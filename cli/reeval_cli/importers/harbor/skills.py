@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from reeval_cli.importers.harbor.task import LARGEST_TEXT, Fields, Task, walk
+from reeval_cli.importers.harbor.task import LARGEST_TEXT, Fields, Task, slug, walk
 from reeval_operator.errors import Invalid
 from reeval_operator.links import is_within
 
@@ -34,7 +34,7 @@ class Skills:
 
     @property
     def entry(self) -> Fields:
-        return {"name": "task", "directory": self.folder}
+        return {"name": slug(self.task.folder.resolve().name), "directory": self.folder}
 
     @property
     def targets(self) -> list[str]:

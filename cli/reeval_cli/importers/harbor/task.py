@@ -191,6 +191,10 @@ def _globs(ignore_file: str, folder: str) -> list[str]:
     return [*found, f"!{IGNORE_FILE}"]
 
 
+def slug(name: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:50].strip("-") or "task"
+
+
 def duration(seconds: float) -> str:
     return f"{max(seconds, 0.001):.3f}".rstrip("0").rstrip(".") + "s"
 
