@@ -81,7 +81,9 @@ class Tool:
         began = shown = time.monotonic()
         with tempfile.TemporaryFile() as log:
             command, env = [self.program, *arguments], shell.environment() | {"BUILDKIT_PROGRESS": "plain"}
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, process_group=0)
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, process_group=0
+            )
             try:
                 while process.poll() is None and not self.stopping.wait(0.05):
                     now = time.monotonic()
