@@ -1,7 +1,6 @@
 """Harbor tasks, run as they are."""
 
 import json
-import os
 
 import pytest
 
@@ -13,19 +12,19 @@ from tests.support.manifests import write
 
 
 @pytest.fixture(scope="module")
-def rooted():
-    namespace = os.environ.get("REEVAL_TEST_NAMESPACE", "reeval-test") + "-root"
-    installed = Release(namespace).install(sandbox={"allowRoot": True}, **VALUES)
+def rooted(release):
+    installed = Release(f"{release.namespace}-harbor").install(sandbox={"allowRoot": True}, **VALUES)
     yield installed
     installed.kubectl("delete", "evalruns", "--all", "--wait=false")
+    installed.helm("uninstall", "reeval")
 
 
 def test_each_task_gets_its_reward_with_the_solution_and_without(rooted, tmp_path):
     done = rooted.reeval("verify", harbor_tasks.write_all(tmp_path), "--json")
     assert done.stdout, done.stderr
     attempts = json.loads(done.stdout)["attempts"]
-    scores = {(one["case"], one["cell"]): one.get("score") for one in attempts}
-    wanted = {(name, cell): TASKS[name][at] for name in TASKS for at, cell in enumerate(("solution", "nothing"))}
+    scores = {(one["case"], one["cell"].split("/")[0]): one.get("score") for one in attempts}
+    wanted = {(name, cell): TASKS[name][at] for name in TASKS for at, cell in enumerate(("solution", "untouched"))}
     assert scores == wanted, [(one["case"], one["cell"], one.get("message")) for one in attempts]
 
 
@@ -39,7 +38,7 @@ def test_the_baseline_lacks_the_skills_and_a_cut_off_verifier_grades_nothing(roo
 
     done = rooted.reeval("run", tmp_path / "tasks", run, "--skip-refused", "--json")
     assert 'task "gpu": it needs a GPU' in done.stderr
-    outcomes = {(one["case"], one["cell"].split()[-1]): one["outcome"] for one in json.loads(done.stdout)["attempts"]}
+    outcomes = {(one["case"], one["cell"].split("/")[1]): one["outcome"] for one in json.loads(done.stdout)["attempts"]}
     assert outcomes == {
         ("skills", "without-skills"): "fail",
         ("skills", "with-skills"): "pass",

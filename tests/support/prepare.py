@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from reeval_cli.cluster import bases, images, paths
-from tests.support import npm_projects, npm_server, registry, planted, sshd
+from tests.support import npm_projects, npm_server, planted, registry, sshd
 
 _REDIS, _WHEELS = (Path(__file__).with_name(name) for name in ("redis", "wheels"))
 REDIS_IMAGE = f"localhost/reeval-test-redis:{images.digest(_REDIS)}"
