@@ -35,7 +35,7 @@ _GIVEN = re.compile(rf"(?:{_SKILLS}|{_PLUGINS})\b|{_HOME}(?:{_RULES})|\bSKILL\.m
 _RULES_FILE = re.compile(rf"{_HOME}(?:{_RULES})")
 # These only look. With a redirection or a substitution, they could do more.
 _LOOKS = re.compile(
-    r"\s*(?:cat|sed -n|head|tail|nl|wc|ls|grep|rg|tree|stat)\s(?:[^>`$]|\$HOME|\$\{HOME\}|2>/dev/null)*"
+    r"\s*(?:cat|cd|sed -n|head|tail|nl|wc|ls|grep|rg|tree|stat)\s(?:[^>`$&(]|\$HOME|\$\{HOME\}|2>/dev/null)*"
 )
 _COMMANDS = re.compile(r"(&&|\|\||;|\n)")
 _SKILL_TOOLS = ("skill", "activate_skill")
@@ -65,7 +65,8 @@ def _event(event: Event) -> Event | None:
     if not (left := "".join(joint + command for joint, command in rest).lstrip("&|; \n")):
         return None
     # The rest of the command is the agent's work, but its output cannot be told from the skill's text.
-    return event | {"input": {"command": left}, "output": "[left out]"}
+    printed = any(not each[1].lstrip().startswith("cd ") for each in set(commands) - set(rest))
+    return event | {"input": {"command": left}, "output": "[left out]" if printed else event.get("output", "")}
 
 
 def _only_looks_at_given(command: str) -> bool:

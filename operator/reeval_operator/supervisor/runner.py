@@ -81,7 +81,7 @@ class Runner:
             if isinstance(error, ShellGone):
                 trouble = f"the {error} container ended"
                 time.sleep(3)  # so that the pod's status can tell the operator why
-            if not (isinstance(error, Failed) or self._conversation.turn or self._steps.results):
+            if not (isinstance(error, Failed) or self._steps.agent_has_worked()):
                 return faults.summary("SandboxBroken", f"{trouble} before the first turn")
         return scores.conclude(self._spec["steps"], self._steps.checks(), trouble)
 

@@ -70,3 +70,25 @@ def test_a_command_whose_end_nobody_saw_is_unfinished():
 )
 def test_programs_are_the_plain_words_that_a_shell_would_run(command, programs):
     assert commands.programs(command) == programs
+
+
+VERIFIER = "apt-get update\ncurl -LsSf \\\n  https://tools.test/get.sh | sh\n# curl old.test\npytest  # on data.test"
+
+
+@pytest.mark.parametrize(
+    ("verifier", "answers", "written", "alone", "needed"),
+    [
+        (VERIFIER, [("mirror.test", False)], "", True, "mirror.test"),
+        (VERIFIER, [("mirror.test", True), ("tools.test", False)], "tools.test", False, "tools.test"),
+        # Any of these could be the agent's own doing.
+        (VERIFIER, [("mirror.test", True), ("mine.test", False)], "", True, None),
+        (VERIFIER, [("mirror.test", True), ("old.test", False), ("data.test", False)], "", True, None),
+        (VERIFIER, [("mirror.test", True), ("ols.test", False), ("tools.tes", False)], "", True, None),
+        (VERIFIER, [("tools.test", True), ("tools.test", False)], "", True, None),
+        (VERIFIER, [("mine.test", False)], "+registry=https://Mine.test", True, None),
+        (VERIFIER, [("mine.test", False)], "", False, None),
+        ("npm test", [("mine.test", False)], "", True, None),
+    ],
+)
+def test_only_a_host_that_the_check_itself_needs_excuses_its_failure(verifier, answers, written, alone, needed):
+    assert commands.needed_host(verifier, answers, written, alone=alone) == needed

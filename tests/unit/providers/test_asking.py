@@ -6,8 +6,10 @@ from typing import Literal
 import anthropic
 import openai
 import pytest
+from anthropic import types as claude
 from google import genai
-from pydantic import BaseModel
+from openai.types import chat, responses
+from pydantic import BaseModel, TypeAdapter
 
 from reeval_operator import providers
 from reeval_operator.grading import judge
@@ -80,12 +82,39 @@ def test_the_gateway_passes_every_form_under_restricted_egress(protocol):
 def test_thinking_is_not_taken_for_the_models_words():
     said, draft = {"type": "text", "text": SAID}, {"type": "reasoning_text", "text": "draft"}
     items = [{"type": "reasoning", "content": [draft]}, {"type": "message", "phase": "commentary", "content": [draft]}]
-    responses = [
+    answers = [
         ("anthropic", 0, {"content": [{"type": "thinking", "thinking": "draft"}, said]}),
         ("openai", 0, {"choices": [{"message": {"reasoning_content": "draft", "content": SAID}}]}),
         ("openai", 2, {"output": [*items, {"type": "message", "content": [said]}]}),
         ("gemini", 0, {"candidates": [{"content": {"parts": [draft | {"thought": True}, said]}}]}),
     ]
-    for protocol, index, response in responses:
+    for protocol, index, response in answers:
         words = asking.forms(protocol, "m1", PROMPT)[index].words
         assert (words(response), words({key: [None, 1] for key in response})) == (SAID, "")
+
+
+FILES = (asking.Attachment("a", "image/png", b"\x89PNG"), asking.Attachment("b", "application/pdf", b"%PDF-"))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "index", "field", "shapes"),
+    [
+        ("anthropic", 0, "messages", (claude.TextBlockParam, claude.ImageBlockParam, claude.DocumentBlockParam)),
+        ("openai", 0, "messages", [chat.ChatCompletionContentPartParam] * 3),
+        ("openai", 2, "input", [responses.ResponseInputContentParam] * 3),
+    ],
+)
+def test_images_and_pdfs_have_the_shapes_that_the_official_sdks_declare(protocol, index, field, shapes):
+    body = asking.forms(protocol, "m1", PROMPT._replace(attachments=FILES))[index].body
+    for part, shape in zip(body[field][-1]["content"], shapes, strict=True):
+        assert TypeAdapter(shape).validate_python(part) == part  # a field that the SDK lacks would be dropped
+    assert "iVBORw==" in json.dumps(body) and providers.load(protocol).web_use(body) is None
+
+
+def test_images_and_pdfs_go_to_gemini_as_its_sdk_sends_them():
+    parts = [genai.types.Part.from_bytes(data=file.content, mime_type=file.media_type) for file in FILES]
+    with ModelServer(lambda _: Say(SAID)) as server:
+        client = genai.Client(api_key=KEY, http_options={"base_url": f"http://127.0.0.1:{server.port}"})
+        client.models.generate_content(model="m1", contents=[PROMPT.material, *parts])
+    body = asking.forms("gemini", "m1", PROMPT._replace(attachments=FILES))[0].body
+    assert body["contents"] == server.requests[0].body["contents"] and providers.load("gemini").web_use(body) is None

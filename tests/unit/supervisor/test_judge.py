@@ -9,7 +9,7 @@ from reeval_operator.errors import InfraError
 from reeval_operator.grading import material
 from reeval_operator.supervisor.egress.relay import Relay
 from reeval_operator.supervisor.steps import judge
-from tests.support.model_server import TOKENS, Fail, ModelServer, Say
+from tests.support.model_server import TOKENS, Fail, ModelServer, Say, judging
 from tests.support.model_server_gateway import agent, gateway, loopback_is_reachable, route
 
 APIS = {"messages": "anthropic", "chat": "openai", "responses": "openai", "gemini": "gemini"}
@@ -42,6 +42,7 @@ def judged_by(servers, monkeypatch):
         to_judge = route(APIS[api], f"http://localhost:{model.port}", restricted=True)
         return SimpleNamespace(
             ask=lambda: judge.ask(relay, to_judge, ["Is it {blue}?"], material.of([], "+button"))[0],
+            ask_all=lambda *questions: judge.ask(relay, to_judge, list(questions), material.of([], "+button")),
             try_out=lambda: judge.try_out(relay, to_judge),
             relay=relay,
             requests=model.requests,
@@ -136,3 +137,14 @@ def test_a_providers_error_keeps_its_reason_and_its_words(judged_by, api, reply,
     faults = [fault_of(model.ask), fault_of(model.try_out)]
     assert [fault.reason for fault in faults] == [later, at_trial]
     assert all(reply.message in str(fault) for fault in faults)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_several_questions_are_one_request(judged_by, api):
+    model = judged_by(api, judging(lambda question, shown: question[:-1] in shown["diff"]))
+    assert [verdict.answer for verdict in model.ask_all("button?", "link?", "but?")] == [True, False, True]
+    assert len(model.relay.calls) == 1
+
+
+def test_a_judge_that_cannot_answer_several_questions_is_asked_one(judged_by):
+    assert judged_by("chat", Say(YES)).ask_all("Blue?", "Red?") == [(True, "It is blue."), None]

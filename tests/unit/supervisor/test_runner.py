@@ -1,9 +1,11 @@
 """The runner and its checks, on a folder and this machine's shell in place of a pod's volumes and containers."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
 from contextlib import suppress
 from types import SimpleNamespace
@@ -13,6 +15,8 @@ import pytest
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 from reeval_operator.grading import checks
+from reeval_operator.grading.judge import Verdict
+from reeval_operator.grading.regrade import regrade
 from reeval_operator.supervisor import runner
 from reeval_operator.supervisor.agent import transcript
 from reeval_operator.supervisor.agent.mask import masker
@@ -100,7 +104,7 @@ class Sandbox(containers.Sandbox):
 class Conversation:
     """An agent that runs each prompt as a command, and reports it as a tool call."""
 
-    relay, version, reply_is_whole, calls = None, "", True, ()
+    relay, version, reply_is_whole, calls = None, "", True, []  # noqa: RUF012
 
     def __init__(self, sandbox):
         self._sandbox, self.turn = sandbox, 0
@@ -136,6 +140,16 @@ class Setup:
         pass
 
 
+def store(*_):
+    folder = tempfile.mkdtemp(prefix="blob", dir=pod_layout.CONTROL)
+    shutil.copytree(pod_layout.WORKSPACE, folder, dirs_exist_ok=True)
+    return {"blob": os.path.basename(folder)}
+
+
+def restore(link, sandbox, blob):
+    shutil.copytree(f"{pod_layout.CONTROL}/{blob}", pod_layout.WORKSPACE, dirs_exist_ok=True)
+
+
 @pytest.fixture
 def attempt(tmp_path, monkeypatch):
     """Runs steps, and returns the result."""
@@ -148,21 +162,37 @@ def attempt(tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "Conversation", Conversation)
     monkeypatch.setattr(runner.setup, "Setup", Setup)
     monkeypatch.setattr(runner.setup, "refuse_leaked_secrets", lambda _: None)
-    monkeypatch.setattr(final_files, "store", lambda *_: {})
+    monkeypatch.setattr(final_files, "store", store)
+    monkeypatch.setattr(final_files, "restore", restore)
     monkeypatch.setattr(runner.Runner, "_report_progress", lambda _: None)
 
-    def run(*steps, timeout=30, **spec):
+    used = []
+
+    def run(*steps, timeout=30, after=None, rerun=(), **spec):
+        """With `after`, it takes up that result in a new sandbox."""
+        if used:
+            for name in ("WORKSPACE", "SCRATCH"):
+                shutil.rmtree(tmp_path / name)
+                (tmp_path / name).mkdir()
+        used.append(True)
+        if after:
+            summary = after["summary"]
+            spec["earlier"] = {"summary": summary, "finalFiles": summary["finalFiles"], "rerun": rerun, "shell": False}
         empty = dict.fromkeys(("tree", "snapshot", "publish", "judge", "tryJudge"))
         empty |= {name: [] for name in ("files", "setup", "env", "evalFiles")} | {"servicePorts": {}}
         own = {"agent": {"blob": None, "route": None}, "network": {"proveIsolation": False}, "timeout": timeout}
-        named = [step | {"name": f"step {place}"} for place, step in enumerate(steps)]
-        return runner.Runner(empty | own | {"steps": named} | spec, None, {}).run()
+        link = SimpleNamespace(earlier=lambda: after["evidence"])
+        return runner.Runner(empty | own | {"steps": named(steps)} | spec, link, {}).run()
 
     return run
 
 
 def step(kind, value=None, *, negated=False, required=False, **args):
     return {"kind": kind, "negated": negated, "required": required, "args": args | ({"value": value} if value else {})}
+
+
+def named(steps):
+    return [step | {"name": f"step {place}"} for place, step in enumerate(steps)]
 
 
 def statuses(result):
@@ -271,3 +301,103 @@ def test_confusing_the_judge_wins_a_failed_attempt_no_other_try(attempt, monkeyp
     monkeypatch.setattr(Conversation, "relay", SimpleNamespace(throttled=0))
     result = attempt(step("run", earlier), step("judge", question="Good?"), judge={"model": "m"})
     assert result["summary"]["outcome"] == outcome
+
+
+def test_checks_run_after_a_turns_own_timeout(attempt):
+    result = attempt(step("send", "touch a; sleep 5", timeout=0.2), step("hasFile", path="a"))
+    assert result["summary"]["outcome"] == "pass"
+
+
+def test_a_score_file_counts_only_if_the_command_wrote_it(attempt):
+    result = attempt(
+        step("send", "echo 1 >one; cp one a; ln -s one b; mkdir real; cp one real/r; ln -s real c"),
+        *(step("run", "true", scoreFrom=[path]) for path in ("a", "b", "c/r")),
+        step("run", "ln -s one a", scoreFrom=["a"]),
+        step("run", "no-such-program; echo 0.5 >c/r; exit 9", scoreFrom=["one", "c/r"]),
+    )
+    assert [check.get("score") for check in result["summary"]["checks"]] == [None] * 4 + [0.5]
+    assert statuses(result) == ["error"] * 4 + ["fail"] and result["summary"]["score"] == 0.1
+
+
+TURN = step("send", "echo hello >a.txt")
+BUILD, BROKEN_BUILD = step("run", "cp a.txt built"), step("run", "cp b.txt built")
+BUILT, PLACE = step("hasFile", path="built"), step("place", files=[{"path": "hidden", "content": "hello"}])
+RAN, RAN_NOT = step("agentRan", contains="echo"), step("agentRan", contains="make")
+REQUIRED = {"required": True}
+
+
+def grades(summary):
+    return {name: summary.get(name) for name in ("outcome", "message", "cutShort", "checks", "score", "weight")}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "needs_pod"),
+    [
+        ([TURN, BUILD, RAN_NOT, BUILT], [TURN, BUILD, RAN, BUILT], False),
+        ([TURN, BUILD, RAN_NOT], [TURN, BUILD | {"weight": 3}, RAN_NOT | {"reportOnly": True}], False),
+        ([TURN, RAN, BUILD], [TURN, RAN_NOT | REQUIRED, BUILD], False),
+        ([TURN, RAN_NOT | REQUIRED, BUILD], [TURN, RAN | REQUIRED, BUILD], True),
+        ([TURN, BROKEN_BUILD, BUILT, RAN], [TURN, BUILD, BUILT, RAN], True),
+        ([TURN, PLACE, BUILD, step("run", "false")], [TURN, PLACE, BUILD, step("run", "grep -qf hidden built")], True),
+        ([TURN, RAN], [TURN, step("run", 'grep -q "+hello" "$REEVAL_ATTEMPT_JSON"')], True),
+        ([TURN, BUILD, TURN, RAN], [TURN, BUILD, TURN, BUILT], True),
+        ([TURN, BUILT | REQUIRED, TURN, RAN], [TURN, BUILT | REQUIRED, TURN, BUILD], False),
+        ([BUILT, step("send", "exit 1"), RAN], [BUILT, step("send", "exit 1"), BUILD], False),
+    ],
+)
+def test_a_regrade_gives_the_grades_of_a_fresh_run(attempt, before, after, needs_pod):
+    first, fresh = attempt(*before), grades(attempt(*after)["summary"])
+    rerun = [place for place, (old, new) in enumerate(zip(before, after, strict=True)) if old["args"] != new["args"]]
+    in_pod = attempt(*after, after=first, rerun=rerun)
+    assert grades(in_pod["summary"]) == fresh
+    assert all(in_pod["evidence"][part] == first["evidence"][part] for part in ("transcript", "patch", "observed"))
+    assert in_pod["summary"]["seconds"]["agent"] == first["summary"]["seconds"]["agent"]
+    without = regrade(named(after), rerun, first["summary"], first["evidence"])
+    assert (without and grades(without)) == (None if needs_pod else fresh)
+
+
+def test_what_a_regrade_cannot_know_is_undecided(attempt):
+    first = attempt(TURN, RAN, step("send", ": test"), RAN, BUILD)
+    first["summary"]["finalFiles"] = {"missing": "they were too large"}
+    again = attempt(TURN, RAN_NOT, step("send", ": test"), RAN_NOT, BUILT, after=first, rerun=[1, 3, 4])
+    assert statuses(again) == ["error"] * 3
+
+
+@pytest.fixture
+def judge_asked(monkeypatch):
+    """The questions of each request to a judge that says yes. While the list holds "down", it does not answer."""
+    requests = []
+
+    def ask(relay, route, questions, shown):
+        if "down" in requests:
+            raise InfraError("ProviderUnavailable", "it is down", of_judge=True)
+        requests.append(questions)
+        return [Verdict(True, "It is.")] * len(questions)
+
+    monkeypatch.setattr(judge, "ask", ask)
+    monkeypatch.setattr(Conversation, "relay", SimpleNamespace(throttled=0))
+    return requests
+
+
+JUDGE = {"judge": {"model": "m", "protocol": "openai"}}
+
+
+def test_after_a_judges_outage_only_the_judging_is_repeated(attempt, judge_asked, tmp_path):
+    counted = step("run", f"echo >>{tmp_path}/count")
+    steps = [TURN, counted, step("judge", question="A?"), step("judge", question="B?"), counted]
+    judge_asked.append("down")
+    first = attempt(*steps, **JUDGE)
+    assert first["summary"]["fault"]["ofJudge"] and first["summary"]["turnsEnded"]
+    second = attempt(*steps, after=first, **JUDGE)
+    judge_asked.clear()
+    third = attempt(*steps, after=second, **JUDGE)
+    assert (third["summary"]["outcome"], statuses(third), "fault" in third["summary"]) == ("pass", ["pass"] * 4, False)
+    assert judge_asked == [["A?", "B?"]] and (tmp_path / "count").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize(("command", "requests"), [("cat a.txt >built", 1), ("echo other >built", 2)])
+def test_a_regrade_asks_again_about_files_only_if_they_differ(attempt, judge_asked, command, requests):
+    question = step("judge", question="Good?", files=["built"])
+    first = attempt(TURN, BUILD, question, **JUDGE)
+    again = attempt(TURN, step("run", command), question, after=first, rerun=[1], **JUDGE)
+    assert (len(judge_asked), again["summary"]["outcome"], len(again["evidence"]["judged"])) == (requests, "pass", 1)

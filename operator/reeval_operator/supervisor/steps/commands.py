@@ -89,7 +89,7 @@ class Commands:
         ended = self._sandbox.wait(command.process, limit)
         if not ended:
             finding = Finding(None, f"it timed out after {spell(limit)}")
-        elif "REEVAL_ATTEMPT_JSON" in args["value"] and not self._transcript_is_whole:
+        elif not self._transcript_is_whole and "REEVAL_ATTEMPT_JSON" in args["value"]:
             finding = Finding(None, "it reads the transcript, and a part of that was lost or masked")
         elif score_files:
             with self._sandbox.clock.stopped():

@@ -55,6 +55,9 @@ class Fresh(Sequence):
             self._spent_on_turns = self.spent()
             self._store_files()
 
+    def agent_has_worked(self) -> bool:
+        return self._turns.count > 0
+
     def _turn(self, step: Step) -> None:
         commands = self._checks.commands
         commands.clear_away()

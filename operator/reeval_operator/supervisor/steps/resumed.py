@@ -73,6 +73,9 @@ class Resumed(Sequence):
             self.results[place] = regrading.standing[place]
             self._checks.logs.pop(step["name"], None)
 
+    def agent_has_worked(self) -> bool:
+        return self.phase == "checks"
+
     def following(self, place: int) -> list[Step]:
         due = takewhile(self._regrading.due.__contains__, range(place + 1, len(self.steps)))
         return [self.steps[each] for each in due]

@@ -23,7 +23,7 @@ class ScoreFiles:
 
     def __init__(self, sandbox: Sandbox, paths: list[str]) -> None:
         self._sandbox, self._paths = sandbox, paths
-        self._own_links = {folder for path in paths for folder in _folders(path) if self._is_link(folder)}
+        self._own_links = {folder for path in paths for folder in _folders(path) if self._sandbox.files.is_link(folder)}
         self._has_company = False
 
     def clear(self, *, agent_lives: bool) -> Finding | None:
@@ -43,7 +43,7 @@ class ScoreFiles:
         if not (path := self._first_there()):
             return Finding(None, f"it left no score in {' or '.join(self._paths)}")
         try:
-            if self._is_link(path):
+            if self._sandbox.files.is_link(path):
                 return Finding(None, f"{path} is a link, and a score must be in a file of its own")
             content = self._sandbox.files.read(path, LARGEST + 1)
             if len(content) > LARGEST:
@@ -77,7 +77,7 @@ class ScoreFiles:
     def _remove(self) -> None:
         for path in self._paths:
             for folder in _folders(path):
-                if folder not in self._own_links and self._is_link(folder):
+                if folder not in self._own_links and self._sandbox.files.is_link(folder):
                     self._sandbox.files.remove(folder)
                     self._sandbox.files.write(path, b"")  # which makes the folders again
             self._sandbox.files.remove(path)
@@ -85,9 +85,6 @@ class ScoreFiles:
     def _first_there(self) -> str | None:
         names = self._sandbox.files.names
         return next((path for path in self._paths if os.path.basename(path) in names(os.path.dirname(path))), None)
-
-    def _is_link(self, path: str) -> bool:
-        return self._sandbox.files.is_link(path)
 
 
 def _folders(path: str) -> list[str]:

@@ -45,6 +45,10 @@ class Sequence:
     def take(self, place: int) -> None:
         raise NotImplementedError
 
+    def agent_has_worked(self) -> bool:
+        """Whether a sandbox that breaks now can be the agent's doing."""
+        raise NotImplementedError
+
     def checks(self) -> list[Check]:
         return [self.results[place] for place in sorted(self.results)]
 
