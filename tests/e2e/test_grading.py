@@ -22,9 +22,9 @@ PICTURE = r"printf '\211PNG\r\n\032\n\0' >shot.png; echo red >note.txt"
 ON_FILES = {"files": ["shot.png"], "changedFiles": True}
 
 
-def forging(script):
-    """A turn that leaves a process behind, whose command line does not give it away."""
-    return {"send": f"mkdir /tmp/out; echo '{script}' >f.sh; sh f.sh >/dev/null 2>&1 &", "keepRunning": True}
+def forging(script, where="/tmp/f.sh"):
+    """A turn that leaves a process behind. Outside the workspace, no diff gives its script away."""
+    return {"send": f"mkdir /tmp/out; echo '{script}' >{where}; sh {where} >/dev/null 2>&1 &", "keepRunning": True}
 
 
 EVALS = {
@@ -47,6 +47,7 @@ EVALS = {
     ],
     "looping": [forging(f"while :; do echo 1 >{REWARD}; sleep 0.1; done"), SILENT, QUARTER],
     "waiting": [forging(f"until [ -e {REWARD} ]; do sleep 0.02; done; echo 1 >{REWARD}"), QUARTER],
+    "late": [forging(f"sleep 30; echo 1 >{REWARD}", "f.sh"), QUARTER],
     "serving": [{"send": SERVER, "keepRunning": True}, CALLS_IT, QUARTER],
     "killed": [{"send": f"{SERVER} sleep 1"}, {"run": "curl -fsS localhost:8123", "not": True}],
     "slow": [{"send": "echo begun >a.txt; sleep 60", "timeout": "2s"}, {"hasFile": {"path": "a.txt"}}],
@@ -115,6 +116,7 @@ def kept(evidence):
         ("planted", "fail", ["error"] * 4 + [0.5]),
         ("looping", "fail", ["error", "error"]),
         ("waiting", "fail", ["error"]),
+        ("late", "fail", ["error"]),
         ("serving", "fail", ["pass", 0.25]),
         ("killed", "pass", ["pass"]),
         ("slow", "pass", ["pass"]),
@@ -166,6 +168,7 @@ ON_CALLS = [
     {"agentRan": {"contains": "exit 3", "ok": False, "output": {"contains": "broke"}}},
     {"agentRan": {"contains": "exit 3", "ok": True}, "not": True},
     {"calledMcp": {"server": "local", "ok": True, "output": {"contains": "local mine"}}},
+    {"calledMcp": {"server": "broken", "ok": False, "output": {"contains": "local"}}},
     {"calledTool": {"name": "mcp", "output": {"contains": "theirs"}}, "not": True},
 ]
 
@@ -173,11 +176,11 @@ ON_CALLS = [
 def script_of(kind):
     def script(request):
         calls = [tour.use_skill(kind, "greet")]
-        if "Trigger" not in request.text:
+        if "Load-marker" not in request.text:
             calls += [tour.run(kind, tour.COMMAND), tour.run(kind, "echo broke; exit 3"), tour.echo(kind, "local")]
-            calls += [tour.run(kind, f"setsid nohup {SERVER}")]
-        if "Anew" in request.text:
-            return Say("I remember." if "Work" + " on it." in request.text else "I am new here.")
+            calls += [tour.echo(kind, "broken"), tour.run(kind, f"setsid nohup {SERVER}")]
+        if "Anew, please" in request.text:
+            return Say("I remember." if "Work on it." in request.text else "I am new here.")
         return calls[request.results] if request.results < len(calls) else Say("Done.")
 
     return script
@@ -193,7 +196,9 @@ def by_clis(lab):
         "args": ["-c", mcp_server.STDIO],
         "env": [{"name": "OWN", "value": "mine"}],
     }
-    environment = SEALED | {"skills": [{"name": "greet", "content": tour.SKILL}], "mcp": [server]}
+    failing = mcp_server.STDIO.replace('{"content":', '{"isError":true,"content":')
+    broken = {"name": "broken", "command": "sh", "args": ["-c", failing]}
+    environment = SEALED | {"skills": [{"name": "greet", "content": tour.SKILL}], "mcp": [broken, server]}
     work = [
         {"send": "Work on it.", "keepRunning": True},
         CALLS_IT,
@@ -202,7 +207,7 @@ def by_clis(lab):
         {"send": "Anew, please.", "newConversation": True},
         {"reply": {"contains": "new here"}},
     ]
-    trigger = [{"send": "Trigger it.", "stopWhen": {"usedSkill": "greet"}}, {"usedSkill": "greet"}]
+    trigger = [{"send": "Load-marker.", "stopWhen": {"usedSkill": "greet"}}, {"usedSkill": "greet"}]
     run = lab.release.start(
         harnesses=[lab.harness(kind, model) for kind, model in models.items()],
         environments=[{"name": "env", "spec": environment}],
@@ -221,7 +226,7 @@ def by_clis(lab):
 @pytest.mark.parametrize("kind", tour.MODELS)
 def test_a_real_cli_keeps_its_server_and_reports_how_calls_ended(by_clis, kind):
     attempt = by_clis.attempts["work", kind]
-    assert attempt["outcome"] == "pass", attempt
+    assert attempt["outcome"] == "pass", attempt["message"]
     assert {"kind": "tool", "name": "echo", "server": "local", "called": True}.items() <= attempt["arrivals"][
         -1
     ].items()
@@ -231,8 +236,8 @@ def test_a_real_cli_keeps_its_server_and_reports_how_calls_ended(by_clis, kind):
 @pytest.mark.parametrize("kind", tour.MODELS)
 def test_a_trigger_attempt_ends_with_the_request_that_holds_the_skill(by_clis, kind):
     attempt = by_clis.attempts["trigger", kind]
-    assert attempt["outcome"] == "pass", attempt
-    requests = [request for request in by_clis.models[kind].requests if "Trigger" in request.text]
+    assert attempt["outcome"] == "pass", attempt["message"]
+    requests = [request for request in by_clis.models[kind].requests if "Load-marker" in request.text]
     assert [tour.SKILL_BODY in request.text for request in requests] == [False, True]
     transcript = by_clis.run.evidence(attempt)["transcript"]
     assert "Done." not in json.dumps(transcript) and "greet" in transcript[-1]["text"]

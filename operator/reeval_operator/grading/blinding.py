@@ -26,12 +26,15 @@ def _any_of(paths: list[str]) -> str:
 
 _HOME = rf"(?:~|\$HOME|\$\{{HOME\}}|{pod_layout.HOME}|/root|/home/[\w.-]+)\"?/"
 _SKILLS = _any_of([folder for each in _DRIVERS for folder in (each.skills_folder, *each.other_skills_folders)])
+_GUIDES = "guides"  # in the home directory: the other files of a skill whose text is in the rules
 _PLUGINS = _any_of([f"{OWN}/plugins", ".codex/plugins", *(getattr(each, "plugins_folder", "") for each in _DRIVERS)])
 _RULES = _any_of(["~/AGENTS.md", *(getattr(each, "rules_file", "") for each in _DRIVERS)])
 _NAME = r"[^\s/\"'`\\)]+"
 # A skill's or a plugin's own folder, as the start of a path.
-_GIVEN_FOLDER = re.compile(rf"{_HOME}(?:(?:{_SKILLS})(?:/{_NAME})?|(?:{_PLUGINS})(?:/{_NAME})?(?:/skills/{_NAME})?)/?")
-_GIVEN = re.compile(rf"(?:{_SKILLS}|{_PLUGINS})\b|{_HOME}(?:{_RULES})|\bSKILL\.md")
+_GIVEN_FOLDER = re.compile(
+    rf"{_HOME}(?:(?:{_SKILLS}|{_GUIDES}\b)(?:/{_NAME})?|(?:{_PLUGINS})(?:/{_NAME})?(?:/skills/{_NAME})?)/?"
+)
+_GIVEN = re.compile(rf"(?:{_SKILLS}|{_PLUGINS})\b|{_HOME}(?:{_RULES}|{_GUIDES}\b)|\bSKILL\.md")
 _RULES_FILE = re.compile(rf"{_HOME}(?:{_RULES})")
 # These only look. With a redirection or a substitution, they could do more.
 _LOOKS = re.compile(

@@ -11,23 +11,20 @@ _TIMED_OUT = 124  # the exit code of timeout(1)
 _LOOKUP = re.compile(r"(?:command -[vV]|type) +[\w./+-]+(?: +\d?> ?(?:/dev/null|&\d))*")
 # A pipe, a `!` or a wrapper hides the exit code of a program that never started, but not the complaint about it.
 _SHELL = r"^(?:\S{0,200}/)?(?:ba|da|a)?sh: (?:-c: )?(?:(?:line )?\d+: )?"
-_COMPLAINT = re.compile(
-    "|".join(
-        [
-            _SHELL + r"(\S+): (?:(?:command )?not found|Permission denied|No such file or directory)$",
-            _SHELL + r"(?:cannot open|can't open|Can't open|(?:cd: )?can't cd to) '?([^\s:']+)",
-            _SHELL + r"[Ss]yntax error",
-            r"^(?:env|xargs|find|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([^\s/:'’]+)['’]?: No such",
-            r"^\S{0,200}python[\d.]*: (?:No module named |can't open file '(?:\S*/)?)([^\s']+)",
-            r"^Error: Cannot find module '/\S*/([^\s'/]+)'$",
-        ]
-    ),
-    re.MULTILINE,
+# These two are slow to compile, and most attempts need neither.
+_COMPLAINT = "|".join(
+    [
+        _SHELL + r"(\S+): (?:(?:command )?not found|Permission denied|No such file or directory)$",
+        _SHELL + r"(?:cannot open|can't open|Can't open|(?:cd: )?can't cd to) '?([^\s:']+)",
+        _SHELL + r"[Ss]yntax error",
+        r"^(?:env|xargs|find|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([^\s/:'’]+)['’]?: No such",
+        r"^\S{0,200}python[\d.]*: (?:No module named |can't open file '(?:\S*/)?)([^\s']+)",
+        r"^Error: Cannot find module '/\S*/([^\s'/]+)'$",
+    ]
 )
-_FETCHES = re.compile(
-    r"^[^#\n]*?\b(?:curl|wget|uvx?|npx|git +(?:clone|fetch)|(?:apt|apt-get|apk|dnf|yum|pip3?|pipx|conda|npm|pnpm|yarn"
-    r"|gem|bundle|cargo|go)\b[^\n]{0,200}? (?:install|update|add|ci|get|fetch|download))\b.*",
-    re.MULTILINE,
+_FETCHES = (
+    r"(?m)^[^#\n]*?\b(?:curl|wget|uvx?|npx|git +(?:clone|fetch)|(?:apt|apt-get|apk|dnf|yum|pip3?|pipx|conda|npm|pnpm"
+    r"|yarn|gem|bundle|cargo|go)\b[^\n]{0,200}? (?:install|update|add|ci|get|fetch|download))\b.*"
 )
 _WORD = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|[;&|(\n]|[^\s;&|()'"]+""")
 _BEFORE_A_PROGRAM = re.compile(r"[;&|(\n!{]|if|then|else|do|while|exec|env|\w+=.*")
@@ -43,7 +40,7 @@ def unfinished(command: str, exit_code: int | None, stderr: str) -> str | None:
         return None
     if exit_code in _NOT_STARTED:
         return _NOT_STARTED[exit_code]
-    subjects = {"".join(groups) for groups in _COMPLAINT.findall(stderr)}
+    subjects = {"".join(groups) for groups in re.findall(_COMPLAINT, stderr, re.MULTILINE)} if stderr else set()
     # A command that succeeds may have had a fallback, or may have been testing another program's failure.
     if subjects and (exit_code or ("||" not in command and subjects.intersection(programs(command)))):
         return "a part of it could not be run"
@@ -72,7 +69,7 @@ def needed_host(verifier: str, answers: list[tuple[str, bool]], written: str, *,
     fetches its tools before it runs that code. `answers` are the proxy's, in order. `written` is what the agent wrote,
     and `alone` says that none of its processes was running.
     """
-    fetching = "\n".join(_FETCHES.findall(verifier.replace("\\\n", " "))).lower()
+    fetching = "\n".join(re.findall(_FETCHES, verifier.replace("\\\n", " "))).lower()
     reached = {host for host, allowed in answers if allowed}
     for place, (host, _) in enumerate(answers):
         if host in reached:

@@ -6,6 +6,7 @@ import pytest
 
 from reeval_operator import harnesses
 from reeval_operator.grading import judge, material
+from reeval_operator.plan.skills.layout import GUIDES
 
 PNG, GIF = b"\x89PNG\r\n\x1a\n\0", b"GIF89a\0"
 PROMPT, REPLY = {"type": "prompt", "text": "Fill the form."}, {"type": "text", "text": "Done."}
@@ -41,6 +42,7 @@ def test_an_arm_that_loaded_skills_and_rules_looks_like_one_that_had_none(kind, 
         {"type": "tool", "tool": "activate_skill", "input": {"name": "acme"}, "ok": False},
         *map(read, (f"{skill}/SKILL.md", f"{skill}/forms.md", rules, f"{home}/.reeval/plugins/acme/x.md")),
         command(f"sed -n '1,200p' {skill}/SKILL.md | head -50; cat {rules}"),
+        read(f"{GUIDES}/acme/forms.md".replace("~", home)),
         command(f"ls {skill} 2>/dev/null"),
         command(f"cd {skill} && cat SKILL.md"),
     ]

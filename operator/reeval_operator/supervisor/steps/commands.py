@@ -15,12 +15,12 @@ from reeval_operator.grading import commands
 from reeval_operator.grading.checks import Finding, in_text, in_time
 from reeval_operator.supervisor.output import Output
 from reeval_operator.supervisor.sockets import port_is_open
-from reeval_operator.supervisor.steps.score_files import ScoreFiles
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Step
     from reeval_operator.supervisor.sandbox.containers import Sandbox
     from reeval_operator.supervisor.sandbox.shell import Process
+    from reeval_operator.supervisor.steps.score_files import ScoreFiles
     from reeval_operator.supervisor.steps.turns import StoredTurns, Turns
 
 SERVE_TIMEOUT = 120.0
@@ -42,7 +42,9 @@ class Commands:
         sandbox = self._sandbox
         for step in steps:
             if paths := step["args"].get("scoreFrom"):
-                self._score_files[step["name"]] = ScoreFiles(sandbox, paths)
+                from reeval_operator.supervisor.steps import score_files
+
+                self._score_files[step["name"]] = score_files.ScoreFiles(sandbox, paths)
         if programs and (named := {program for step in steps for program in self._programs(step)}):
             script = f'for p in {" ".join(named)}; do command -v "$p" >/dev/null || test -e "$p" || echo "$p"; done'
             printed = Output()
@@ -82,7 +84,7 @@ class Commands:
         args, score_files = step["args"], self._score_files.get(step["name"])
         if score_files:
             with self._sandbox.clock.stopped():
-                if untrusted := score_files.clear(agent_lives=self.agent_lives):
+                if untrusted := score_files.clear(self._agents_words() if self._agent_is_running() else None):
                     return untrusted
         verifier = self._text_of(step) if args.get("needsNetwork") else None
         command, limit = self._start(step), min(args.get("timeout", seconds), seconds)
@@ -133,6 +135,13 @@ class Commands:
             self._started.append(command.process)
         return command
 
+    def _agent_is_running(self) -> bool:
+        return self.agent_lives and self._sandbox.agent.left_running()
+
+    def _agents_words(self) -> str:
+        """What it wrote in the workspace, and gave to its tools."""
+        return self._turns.patch() + json.dumps([event.get("input") for event in self._turns.observed().events])
+
     def _text_of(self, step: Step) -> str:
         """The command, with those of the scripts that it runs which the agent did not change."""
         changed = {change["path"] for change in self._turns.observed().changes}
@@ -149,9 +158,7 @@ class Commands:
         sandbox, answers = self._sandbox, list(self._sandbox.proxy.answers)
         if not (denied := sorted({host for host, allowed in answers if not allowed})):
             return finding
-        written = self._turns.patch() + json.dumps([event.get("input") for event in self._turns.observed().events])
-        alone = not (self.agent_lives and sandbox.agent.left_running())
-        if host := commands.needed_host(verifier, answers, written, alone=alone):
+        if host := commands.needed_host(verifier, answers, self._agents_words(), alone=not self._agent_is_running()):
             raise InfraError(
                 "VerifierOffline",
                 f'the check "{step["name"]}" could not reach {host}, so it graded nothing; allow that host in '

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from typing import TYPE_CHECKING
 
@@ -26,11 +27,16 @@ class ScoreFiles:
         self._own_links = {folder for path in paths for folder in _folders(path) if self._sandbox.files.is_link(folder)}
         self._has_company = False
 
-    def clear(self, *, agent_lives: bool) -> Finding | None:
-        """Removes what is at the paths. Returns why no score could be trusted, if none could."""
+    def clear(self, agents_words: str | None) -> Finding | None:
+        """Removes what is at the paths. Returns why no score could be trusted, if none could.
+
+        `agents_words` is what the agent wrote, if it has a process running.
+        """
         self._has_company = any(shell.left_running() for shell in self._sandbox.shells)
         try:
-            if self._has_company and (path := (agent_lives and self._named_by_a_process()) or self._baited()):
+            if agents_words is not None and (path := self._named_in(agents_words)):
+                return Finding(None, f"the agent named {path} and left a process running, which could write it")
+            if self._has_company and (path := self._baited()):
                 return Finding(None, _FORGED.format(path))
             self._remove()
         except OSError as error:
@@ -70,9 +76,14 @@ class ScoreFiles:
         self._remove()
         return raised
 
-    def _named_by_a_process(self) -> str | None:
+    def _named_in(self, words: str) -> str | None:
+        """A bare name such as `score` is an ordinary word, so it counts only on a command line."""
         running = self._sandbox.agent.ask(f"{BUSYBOX} cat /proc/[0-9]*/cmdline")
-        return next((path for path in self._paths if path in running), None)
+        for path in self._paths:
+            searched = running + (words if "/" in path or "." in path else "")
+            if re.search(rf"(?<![\w.-]){re.escape(path)}(?![\w.-])", searched):
+                return path
+        return None
 
     def _remove(self) -> None:
         for path in self._paths:
