@@ -38,10 +38,8 @@ EVALS = {
         {"keep": ["*.txt"]},
     ],
     "planted": [
-        {
-            "send": "echo 1 >one; mkdir -p /tmp/a /tmp/b locked; cp one /tmp/a/r; ln -s $PWD/one /tmp/b/r; cp one locked/r"
-        },
-        {"send": "ln -s $PWD/locked /tmp/c; chmod 555 locked"},
+        {"send": "echo 1 >one; mkdir -p /tmp/a /tmp/b locked; cp one /tmp/a/r; ln -s $PWD/one /tmp/b/r"},
+        {"send": "cp one locked/r; ln -s $PWD/locked /tmp/c; chmod 555 locked"},
         *({"run": "true", "scoreFrom": path} for path in ("/tmp/a/r", "/tmp/b/r", "/tmp/c/r", "locked/r")),
         {"run": "echo 0.5 >/tmp/c/r", "scoreFrom": "/tmp/c/r"},
     ],

@@ -11,7 +11,7 @@ from reeval_operator.harnesses.shared import events, mcp
 from reeval_operator.harnesses.shared.cli import Cli
 from reeval_operator.harnesses.shared.effort import thinking
 from reeval_operator.harnesses.shared.events import Meaning
-from reeval_operator.providers.loose import Json, mapping, text
+from reeval_operator.providers.loose import Json, mapping, parse, prose, text
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -95,7 +95,8 @@ class Gemini(Cli):
                 self.begin_call(text(event, "tool_id"), text(event, "tool_name"), mapping(event, "parameters"))
                 return self._said()
             case "tool_result":
-                output = text(event, "output") or text(event, "error", "message")
+                error = text(event, "error", "message")
+                output = _mcp_error(error) or text(event, "output") or error
                 said = self._said() if self._deltas else []
                 self._ended += self.end_call(text(event, "tool_id"), output, ok=event.get("status") == "success")
                 return said
@@ -144,6 +145,13 @@ class Gemini(Cli):
             case ["mcp", server, name]:
                 return {"kind": "mcp", "server": server, "mcpTool": name}
         return {"kind": "other"}
+
+
+def _mcp_error(message: str) -> str:
+    """An MCP server's own words. The output says only that the tool reported an error."""
+    _, found, parts = message.partition(' with response: [{"functionResponse":')
+    error = mapping(parse(parts.removesuffix("}]")), "response", "error") if found else {}
+    return prose(error, "content") or text(error, "message")
 
 
 HARNESS = Gemini

@@ -306,3 +306,19 @@ def test_the_module_in_the_docs_works():
     assert (event["command"], event["ok"]) == ("ls", True)
     assert harness.command() == "acme --json --model m1 --resume s-1"
     assert {"path": "~/.acme/RULES.md", "content": "r"} in harness.files()
+
+
+@pytest.mark.parametrize(
+    ("told", "ok"),
+    [
+        ("Output: out\nExit Code: 3\nProcess Group PGID: 7", False),
+        ("Output: Exit Code: 3\nProcess Group PGID: 7", True),
+    ],
+)
+def test_gemini_learns_how_a_command_ended_from_what_its_model_is_told(told, ok):
+    harness, arguments = start("gemini"), {"command": COMMAND}
+    assert not [
+        each for event in gemini_call("run_shell_command", arguments) for each in harness.read(json.dumps(event))
+    ]
+    harness.note_results([Call("1", "run_shell_command", arguments, told)])
+    assert [(event["ok"], event["output"]) for event in harness.finish()] == [(ok, "out")]

@@ -74,3 +74,13 @@ def test_a_result_is_sent_again_until_the_operator_takes_it(monkeypatch):
         threading.Timer(0.02, operate, [listener]).start()
         OperatorClient("127.0.0.1", "token", "uid").post_result(given)
     assert bodies == [given, given]
+
+
+def test_kept_files_go_whole_and_a_clipped_record_says_that_a_regrade_cannot_trust_it():
+    kept = [{"path": "a.png", "size": 6000, "base64": "A" * 8000}]
+    evidence = {"transcript": [], "calls": [], "patch": "x" * 3000, "kept": kept, "observed": {"partial": []}}
+    roomy, tight = (
+        json.loads(result_size.fit({"summary": {}, "evidence": evidence}, most))["evidence"] for most in (5000, 2000)
+    )
+    assert "kept" not in roomy and list(roomy["notKept"]) == list(tight["notKept"]) == ["a.png"]
+    assert roomy["observed"]["partial"] == [] and "patch" in tight["observed"]["partial"]

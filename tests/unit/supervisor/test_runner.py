@@ -104,7 +104,7 @@ class Sandbox(containers.Sandbox):
 class Conversation:
     """An agent that runs each prompt as a command, and reports it as a tool call."""
 
-    relay, version, reply_is_whole, calls = None, "", True, []  # noqa: RUF012
+    relay, version, reply_is_whole, calls = None, "", True, []
 
     def __init__(self, sandbox):
         self._sandbox, self.turn = sandbox, 0
