@@ -47,7 +47,8 @@ class Regrading:
         """`rerun` has the places of the steps that changed."""
         self.steps, self.last_turn = steps, scores.last_turn(steps)
         self.changed = set(rerun)
-        if summary.get("cutShort"):  # its checks ran out of time or broke the sandbox, and may again
+        # Checks that ran out of time or broke the sandbox may do so again.
+        if summary.get("cutShort") and summary.get("turnsEnded"):
             self.changed |= set(range(self.last_turn + 1, len(steps)))
         self._summary, self._message = summary, evidence.get("message", summary["message"])
         self.earlier = {check["name"]: check for check in evidence.get("checks", summary.get("checks", []))}

@@ -24,7 +24,7 @@ from reeval_operator.supervisor.clock import Clock
 from reeval_operator.supervisor.output import Output
 from reeval_operator.supervisor.sandbox import containers, final_files
 from reeval_operator.supervisor.sandbox.files import Files
-from reeval_operator.supervisor.steps import judge
+from reeval_operator.supervisor.steps import judge, keeping
 
 
 class Process:
@@ -323,6 +323,7 @@ TURN = step("send", "echo hello >a.txt")
 BUILD, BROKEN_BUILD = step("run", "cp a.txt built"), step("run", "cp b.txt built")
 BUILT, PLACE = step("hasFile", path="built"), step("place", files=[{"path": "hidden", "content": "hello"}])
 RAN, RAN_NOT = step("agentRan", contains="echo"), step("agentRan", contains="make")
+KEEP = step("keep", globs=["*.txt"])
 REQUIRED = {"required": True}
 
 
@@ -342,7 +343,7 @@ def grades(summary):
         ([TURN, RAN], [TURN, step("run", 'grep -q "+hello" "$REEVAL_ATTEMPT_JSON"')], True),
         ([TURN, BUILD, TURN, RAN], [TURN, BUILD, TURN, BUILT], True),
         ([TURN, BUILT | REQUIRED, TURN, RAN], [TURN, BUILT | REQUIRED, TURN, BUILD], False),
-        ([BUILT, step("send", "exit 1"), RAN], [BUILT, step("send", "exit 1"), BUILD], False),
+        ([BUILT, step("send", "exit 1"), RAN, KEEP], [BUILT, step("send", "exit 1"), BUILD, KEEP], False),
     ],
 )
 def test_a_regrade_gives_the_grades_of_a_fresh_run(attempt, before, after, needs_pod):
@@ -401,3 +402,22 @@ def test_a_regrade_asks_again_about_files_only_if_they_differ(attempt, judge_ask
     first = attempt(TURN, BUILD, question, **JUDGE)
     again = attempt(TURN, step("run", command), question, after=first, rerun=[1], **JUDGE)
     assert (len(judge_asked), again["summary"]["outcome"], len(again["evidence"]["judged"])) == (requests, "pass", 1)
+
+
+def test_files_past_the_room_are_named_and_not_kept(attempt, monkeypatch):
+    monkeypatch.setattr(keeping, "ROOM", 10)
+    evidence = attempt(step("send", "for n in a b c; do echo hello >$n.txt; done"), KEEP)["evidence"]
+    assert ([file["path"] for file in evidence["kept"]], list(evidence["notKept"])) == (["a.txt"], ["b.txt", "c.txt"])
+
+
+def test_a_regrade_keeps_files_of_an_attempt_whose_turn_failed(attempt):
+    turn = step("send", "touch a.txt; exit 1")
+    again = attempt(turn, RAN, KEEP, after=attempt(turn, RAN), rerun=[2])
+    assert again["summary"]["cutShort"] and again["evidence"]["kept"] == [{"path": "a.txt", "size": 0, "base64": ""}]
+
+
+def test_a_regrade_takes_the_checks_again_if_they_ran_out_of_time(attempt):
+    first = attempt(TURN, step("run", "sleep 5"), RAN, timeout=0.3)
+    assert first["summary"]["message"].endswith(' in check "step 1"') and first["summary"]["turnsEnded"]
+    assert regrade(named([TURN, step("run", "sleep 5"), RAN_NOT]), [2], first["summary"], first["evidence"]) is None
+    assert attempt(TURN, BUILD, RAN, after=first, rerun=[1])["summary"]["outcome"] == "pass"

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 LARGEST_FILE = 8 << 20
 ROOM = 16 << 20
 MOST_FILES = 1000
+_FULL = f"an attempt keeps at most {MOST_FILES:,} files and {ROOM >> 20} MiB"
 
 
 class Keeper:
@@ -28,10 +29,12 @@ class Keeper:
             return
         if len(paths) > MOST_FILES:
             self.not_kept[", ".join(globs)] = f"only the first {MOST_FILES:,} of its {len(paths):,} files were read"
+        taken = 0
         for path in paths[:MOST_FILES]:
-            content = self.read(path)
+            content = self.read(path) if taken <= ROOM else _FULL
             if isinstance(content, bytes):
                 self.add(path, content)
+                taken += len(content)
             else:
                 self.not_kept[self._sandbox.safe(path)] = content
 
@@ -57,7 +60,7 @@ class Keeper:
         self.kept.pop(path, None)
         self.not_kept.pop(path, None)
         if len(self.kept) >= MOST_FILES or sum(file["size"] for file in self.kept.values()) + len(content) > ROOM:
-            self.not_kept[path] = f"an attempt keeps at most {MOST_FILES:,} files and {ROOM >> 20} MiB"
+            self.not_kept[path] = _FULL
         else:
             encoded = binascii.b2a_base64(content, newline=False).decode()
             self.kept[path] = {"path": path, "size": len(content), "base64": encoded}

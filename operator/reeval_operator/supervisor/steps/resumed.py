@@ -55,16 +55,21 @@ class Resumed(Sequence):
         checks, go_on, trouble = self._regrading.through_the_turns()
         places = (place for place, step in enumerate(self.steps) if scores.is_check(step))
         self.results = dict(zip(places, checks, strict=False))
-        if trouble:
-            raise Failed(trouble)
         if go_on:
             self.take_from(self.last_turn + 1, self._evidence["observed"]["spent"])
+            return
+        self.keep_after(self.last_turn)
+        if trouble:
+            raise Failed(trouble)
 
     def take(self, place: int) -> None:
         step, regrading = self.steps[place], self._regrading
         if self._missing and reads_files(step):
+            why = f"the attempt's files were not stored: {self._missing}"
             if place in regrading.due and scores.is_check(step):
-                self.results[place] = result(step, Finding(None, f"its files were not stored: {self._missing}"))
+                self.results[place] = result(step, Finding(None, why))
+            elif place in regrading.due:
+                self._checks.keeper.not_kept[", ".join(step["args"]["globs"])] = why
         elif self._was_judged_on_the_same(place):
             self.results[place] = weighed(step, regrading.earlier[step["name"]])
         elif place in regrading.due or regrading.is_replayed(place):

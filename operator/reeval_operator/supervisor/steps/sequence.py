@@ -85,10 +85,10 @@ class Sequence:
                     break
         except Failed:
             if not self._outage:
-                self._keep_after(place)
+                self.keep_after(place)
                 raise
             self.results.pop(place, None)  # so that the next pod takes it again
-        self._keep_after(place)
+        self.keep_after(place)
         if self._outage:
             raise self._outage
 
@@ -110,7 +110,7 @@ class Sequence:
         )
         raise Failed(f"timed out after {spell(self._timeout)}{where}")
 
-    def _keep_after(self, last: int) -> None:
+    def keep_after(self, last: int) -> None:
         """The files of an attempt that ended early are those that people most want to see."""
         for place in range(last + 1, len(self.steps)):
             if self.steps[place]["kind"] == "keep":
