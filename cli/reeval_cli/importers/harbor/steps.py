@@ -150,11 +150,15 @@ class _Part:
         is_offline = environment.policies(task)[2]["mode"] == "deny-all"
         fetches = not is_offline or _FETCHES.search(script.read_text("utf-8", "replace"))
         is_scored = self.is_last or task.config.multi_step_reward_strategy == "mean"
+        # In Harbor a step without a timeout has the default, even where the task's is shorter.
+        seconds = own.timeout_sec or max(
+            shared.timeout_sec or VERIFIER_SECONDS, VERIFIER_SECONDS * bool(self.step.name)
+        )
         yield {
             "name": self._name("verifier"),
             "run": f"mkdir -p /logs/verifier; {command}",
             "scoreFrom": REWARDS,
-            "timeout": duration(own.timeout_sec or shared.timeout_sec or VERIFIER_SECONDS),
+            "timeout": duration(seconds),
             "cwd": self._cwd,
             "user": self._user(own.user, shared.user),
             "needsNetwork": True if fetches else None,

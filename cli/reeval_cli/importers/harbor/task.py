@@ -64,6 +64,8 @@ class Task:
     def image(self) -> Stage:
         """The last stage, with what it inherits from its base and the task's own `workdir`."""
         stage, workdir = self.stage, self.config.environment.workdir or self.stage.workdir
+        if not stage.base:
+            raise Invalid("its Dockerfile has no FROM line")
         base = {} if _PLAIN_BASES.fullmatch(stage.base) else self.machine.image_settings(stage.base)
         if base is None and not workdir:
             raise Invalid(
@@ -146,13 +148,15 @@ class Task:
         """The command that runs a script at `target` whatever its mode, and a mended copy if it has a BOM or CRLF."""
         with self.inside(script).open("rb") as file:
             first = file.readline(4096)
-        clean = first.decode("utf-8-sig", "replace").strip()
-        interpreter = clean[2:].split(None, 1) if clean.startswith("#!") else ["bash"]
-        program = [] if first.startswith(b"\x7fELF") else interpreter
+        if first.startswith(b"\x7fELF"):
+            first, interpreter = b"", []
+        else:
+            line = first.decode("utf-8-sig", "replace").partition("\r")[0].strip()
+            interpreter = line[2:].split(None, 1) if line.startswith("#!") else ["bash"]
         assignments = ["env", *(f"{name}={value}" for name, value in env.items())] if env else []
-        is_mended = first.startswith(b"\xef\xbb\xbf") or first.endswith(b"\r\n")
+        is_mended = first.startswith(b"\xef\xbb\xbf") or b"\r" in first
         mended = [{"path": target, "content": self.text(script)}] if is_mended else []
-        return shlex.join([*assignments, *program, target]), mended
+        return shlex.join([*assignments, *interpreter, target]), mended
 
 
 def read_text(path: Path, name: str, errors: str = "strict") -> str:

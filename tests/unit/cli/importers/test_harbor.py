@@ -54,8 +54,9 @@ def test_the_prompt_has_no_canary_whatever_the_line_ends(read, encode):
     assert case["steps"][0]["send"] == "  Écris $(this).\n# canary\n"
 
 
-def test_a_script_with_crlf_is_mended(read):
-    case, _ = read(files={"tests/test.sh": "#!/usr/bin/env bash\r\ntrue\r\n"})
+@pytest.mark.parametrize(("mark", "end"), [("", "\r\n"), ("", "\r"), ("\ufeff", "\n")])
+def test_a_script_with_a_bom_or_other_line_ends_is_mended(read, mark, end):
+    case, _ = read(files={"tests/test.sh": f"{mark}#!/usr/bin/env bash{end}true{end}"})
     assert case["steps"][-2]["place"][-1] == {"path": "/tests/test.sh", "content": "#!/usr/bin/env bash\ntrue\n"}
     assert case["steps"][-1]["run"].endswith("; /usr/bin/env bash /tests/test.sh")
 
@@ -147,6 +148,7 @@ REFUSED = {
     "has no tests/test.sh": {"tests/test.sh": None},
     "neither environment/Dockerfile": {"environment/Dockerfile": None},
     "acme/base, which is not on this machine": {"environment/Dockerfile": "FROM acme/base"},
+    "no FROM line": {"environment/Dockerfile": ""},
     "holds a variable": {"environment/Dockerfile": "FROM ubuntu\nWORKDIR $GOPATH/src"},
     "set REEVAL_TASK_KEY": {"task.toml": '[verifier.env]\nA = "${KEY}"'},
     "listens inside": {"task.toml": '[[environment.mcp_servers]]\nname = "a"\nurl = "http://localhost:1/sse"'},
