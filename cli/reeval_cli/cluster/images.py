@@ -68,7 +68,7 @@ class Builder:
 
     def tags_beside(self, image: str) -> list[str]:
         name = "Repository" if self.docker else "Name"
-        images = run(self.program, "images", "--format", "{{." + name + "}}:{{.Tag}}").split()
+        images = attempt(self.program, "images", "--format", "{{." + name + "}}:{{.Tag}}").stdout.split()
         return [other for other in images if other.startswith(image.partition(":")[0] + ":")]
 
     def tag(self, image: str, name: str) -> None:

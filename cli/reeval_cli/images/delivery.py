@@ -76,13 +76,14 @@ class LocalImages:
         return _throwaway_tool() if paths.kubeconfig() else Tool("docker" if kind.docker_works() else "buildah")
 
     @cached_property
-    def _names(self) -> set[str]:
-        return set(map(_short, self._tool.repositories()))
+    def _names(self) -> set[str] | None:
+        names = self._tool.repositories()
+        return None if names is None else set(map(_short, names))
 
     def settings(self, image: str) -> dict[str, Any] | None:
         """One listing answers for all that are absent, as a suite may name hundreds."""
         if image not in self._settings:
-            found = self._tool.inspect(image) if _short(image) in self._names else None
+            found = self._tool.inspect(image) if self._names is None or _short(image) in self._names else None
             self._settings[image] = found[1] if found else None
         return self._settings[image]
 

@@ -48,9 +48,11 @@ class Tool:
             return found[0]["Id"].removeprefix("sha256:"), found[0].get("Config") or {}
         return found["FromImageID"], found["Docker"].get("config") or {}
 
-    def repositories(self) -> list[str]:
+    def repositories(self) -> list[str] | None:
+        """None if they cannot be listed, as after buildah was stopped while it stored an image."""
         name = "{{.Repository}}" if self.is_docker else "{{.Name}}"
-        return shell.attempt(self.program, "images", "--format", name).stdout.split()
+        listing = shell.attempt(self.program, "images", "--format", name)
+        return None if listing.returncode else listing.stdout.split()
 
     def pull(self, base: Base) -> None:
         platform = [f"--platform={base.platform}"] if base.platform and "$" not in base.platform else []

@@ -126,3 +126,11 @@ def test_a_failed_command_shows_its_last_lines():
     with pytest.raises(tools.Failed, match="exited with 3") as failure:
         tools.Tool(sys.executable).watch("building it", ["-Sc", "print(*range(9999), sep='\\n'); raise SystemExit(3)"])
     assert str(failure.value).split("\n")[1:] == [f"│ {number}" for number in range(9979, 9999)]
+
+
+@pytest.mark.parametrize("listing", [["localhost/here"], None])
+def test_an_image_is_found_even_where_the_store_cannot_be_listed(listing):
+    images = delivery.LocalImages()
+    images._tool = Recorder()
+    images._tool.repositories = lambda: listing
+    assert (images.settings("here:1"), images.settings("absent:1")) == ({}, None)
