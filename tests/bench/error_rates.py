@@ -29,7 +29,9 @@ def main(_release=None, count: int = 1000) -> None:
         figures = "  against ".join(f"{used:5.0f} ({decided:.2f})" for used, decided in both)
         print(f"attempts  {figures}  {cases} cases go from 40% to {rate:.0%}, up to {runs} runs")
     for name, truth in sim.NO_EFFECT.items():
-        print(f"false     {sim.claimed(truth, count):5.1%}  {name}")
+        # A lone walk spends nearly all of the 5%, so it takes more evals to see that it stays under.
+        times = 10 if name == "30 cases, stopEarly to 20" else 1
+        print(f"false     {sim.claimed(truth, times * count):5.1%}  {name}")
     for name, truth in sim.KNOWN_LIFTS.items():
         print(f"covered   {sim.covered(truth, count):5.1%}  {name}")
     at_margin = sim.suite((30, 0.5, 0.6), margin=0.1)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from reeval_operator.contracts.record import Arm, AttemptRecord, EvalVerdict, Failure, RunOutcome
 from reeval_operator.grading.checks import first_failed
-from reeval_operator.plan.cells import Eval
+from reeval_operator.plan.cells import MOST_ATTEMPTS, Eval
 from reeval_operator.verdict import arms, gates, verify
 from reeval_operator.verdict.effects import Effects
 
@@ -58,11 +58,11 @@ def _describe_compare(verdict: EvalVerdict, eval_: Eval, effects: Effects, *, st
         verdict["note"] = f"stopped early, after {rounds} of {eval_.runs} runs" + f" and {rest} more cases" * bool(rest)
     elif design.first_runs and looked < rounds and not effects.are_decided():
         verdict["note"] = f"the effect was last tested at {looked} runs; later ones count from its next look"
-    if more := [one.more_runs for key, one in effects.found.items() if one.more_runs and key in effects.baselines]:
-        runs = design.runs + max(more)
-        each = runs * design.cases
+    more = max(effects.found[variant].more_runs or 0 for variant in effects.baselines)
+    each = (design.runs + more) * design.cases
+    if more and each * len(eval_.cells) <= MOST_ATTEMPTS:
         added = [(arm, each - arm["counted"]) for arm in verdict["arms"]]
-        verdict["toTell"] = {"runs": runs, "attempts": sum(count for _, count in added)}
+        verdict["toTell"] = {"runs": design.runs + more, "attempts": sum(count for _, count in added)}
         if all("effort" in arm and "usd" in arm["effort"] for arm, _ in added):
             verdict["toTell"]["usd"] = round(sum(arm["effort"]["usd"] * count for arm, count in added), 4)
 
