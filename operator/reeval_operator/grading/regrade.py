@@ -93,7 +93,8 @@ def regrade(steps: Sequence[Step], rerun: Collection[int], summary: Summary, evi
     checks, go_on, trouble = regrading.through_the_turns()
     for place in range(regrading.last_turn + 1, len(steps)):
         step = steps[place]
-        if place in regrading.due and step["kind"] not in CHECKS and (go_on or step["kind"] == "keep"):
+        is_reached = go_on or (step["kind"] == "keep" and place in regrading.changed)
+        if is_reached and place in regrading.due and step["kind"] not in CHECKS:
             return None
         if go_on and scores.is_check(step):
             checks.append(regrading.standing.get(place) or result(step, decide(step, observed)))

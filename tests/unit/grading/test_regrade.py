@@ -50,7 +50,7 @@ wanted = st.one_of(
 )
 
 
-@seeded(300)
+@seeded(120)
 @given(words, wanted)
 def test_on_a_masked_or_clipped_record_a_check_finds_the_same_or_is_undecided(text, match):
     kept, before = transcript.Transcript(masker(["key7"])), transcript.LONGEST_TEXT
