@@ -178,7 +178,7 @@ def _taking_up(spec: Spec, earlier: Try, *, shell: bool) -> Spec:
     files, rerun = summary.get("finalFiles", {}), earlier.get("rerun", [])
     spec["earlier"] = {"summary": summary, "finalFiles": files, "rerun": rerun, "shell": shell}
     if agent := spec["agent"]:
-        spec["agent"] = agent | {"route": None, "mcp": []}
+        spec["agent"] = agent | {"route": agent["route"] and agent["route"] | {"token": ""}, "mcp": []}
     if failed_in_setup(summary):
         spec["setup"] = spec["setup"][: len(summary.get("setup", [])) - 1]
         spec["evalFiles"], spec["steps"], spec["agent"] = [], [], None
