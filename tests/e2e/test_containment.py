@@ -10,7 +10,8 @@ from tests.e2e.conftest import VALUES
 from tests.e2e.test_faults import assert_each_ran_once
 from tests.support import faults
 from tests.support.beacon import Beacon
-from tests.support.cluster import Release, until
+from tests.support.cluster import HELLO as EVAL
+from tests.support.cluster import Release, Run, agent, resource, unique, until
 
 HELLO = "echo hello >hello.txt"
 
@@ -128,3 +129,11 @@ def test_a_run_keeps_its_settings_through_an_upgrade(release):
             assert_each_ran_once(run, server, 2, replaced=1)
         finally:
             release.install(**VALUES)
+
+
+def test_a_run_that_gitops_would_create_again_is_not_deleted(release):
+    spec = {"harnesses": [agent(HELLO)], "evals": [EVAL], "ttlSecondsAfterFinished": 0}
+    run = Run(release, unique("synced"))
+    manifest = json.dumps(resource("EvalRun", run.name, spec))
+    release.kubectl("apply", "--server-side", "--field-manager=kustomize-controller", "-f", "-", stdin=manifest)
+    assert until(lambda: events(release, "KeptForGitOps")) and run.status["outcome"] == "pass"

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 import urllib3
 
 from reeval_operator.errors import Invalid
+from reeval_operator.network.tls import as_kubectl_trusts
 
 TIMEOUT = urllib3.Timeout(connect=10, read=60)
 
@@ -36,13 +37,11 @@ def new_socket(manager: urllib3.PoolManager, url: str) -> socket.socket:
 
 def _tls(configuration: Any) -> ssl.SSLContext:
     try:
-        tls = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        tls = as_kubectl_trusts(ssl.create_default_context(cafile=configuration.ssl_ca_cert))
         if configuration.cert_file:
             tls.load_cert_chain(configuration.cert_file, configuration.key_file)
     except OSError as error:
         raise Invalid(f"the kubeconfig's certificates cannot be used: {error}. Fetch the kubeconfig again.") from None
-    # Trust what kubectl trusts. Python 3.13's strict mode refuses the authorities of older EKS clusters.
-    tls.verify_flags = tls.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     if not configuration.verify_ssl:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     return tls

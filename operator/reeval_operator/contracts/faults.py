@@ -76,6 +76,7 @@ RULES = {
     "OperatorRefused": Rule("cluster"),
     "PodLost": Rule("cluster", replaced="within retries"),
     "PolicyLate": Rule("cluster", replaced="within retries"),
+    "PullStalled": Rule("cluster", replaced="within retries"),
     "ResultDamaged": Rule("cluster", replaced="within retries"),
     "RouteExpired": Rule("cluster", replaced="within retries"),
     "SupervisorFailed": Rule("cluster"),

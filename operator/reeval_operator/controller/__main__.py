@@ -64,8 +64,10 @@ async def keep_up(duty: Callable[[], Awaitable[None]]) -> None:
 async def main() -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
     settings = Settings.from_environment()
-    config.load_incluster_config()
-    api = client.ApiClient()
+    configuration = client.Configuration()
+    config.load_incluster_config(configuration)
+    configuration.disable_strict_ssl_verification = True  # as kubectl trusts: see network/tls.py
+    api = client.ApiClient(configuration)
     cluster = await locate(Kube(api, settings.namespace), settings)
     sealer, extra_ca = Sealer(os.environ["REEVAL_KEY"]), os.environ.get("REEVAL_EXTRA_CA", "")
     services = Services(settings, api, Volume(settings), sealer, cluster, extra_ca)

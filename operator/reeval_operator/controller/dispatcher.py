@@ -14,7 +14,7 @@ from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.prepare.fetching import Fetcher
 from reeval_operator.controller.runs.run import Run
 from reeval_operator.controller.services import Services
-from reeval_operator.controller.status.alarms import Alarms
+from reeval_operator.controller.status.alarms import Alarms, about_run, post_event
 from reeval_operator.store.records import Damaged
 
 RESYNC = 20.0
@@ -180,7 +180,13 @@ class Dispatcher:
             await kube.delete("evalruns", metadata["name"], preconditions={"uid": metadata["uid"]})
 
         deleter = None
-        if finished_at and ttl is not None:
+        keeper = recreated_by(metadata)
+        if finished_at and ttl is not None and keeper:
+            message = (
+                f"ttlSecondsAfterFinished is not applied, as {keeper} would create the run again, and it would cost"
+            )
+            self._services.spawn(post_event(self._services, about_run(metadata), "KeptForGitOps", message))
+        elif finished_at and ttl is not None:
             deleter = self._services.spawn(delete_at(datetime.fromisoformat(finished_at).timestamp() + ttl))
         self._finished[metadata["uid"]] = _Finished(metadata["namespace"], record_id(metadata), deleter)
 
@@ -210,6 +216,14 @@ class Dispatcher:
 
     def _live_blobs(self) -> set[str] | None:
         return {blob for run in self.runs.values() for blob in run.blobs()} if self.is_ready else None
+
+
+def recreated_by(metadata: Object) -> str | None:
+    """The GitOps controller that applied an object, and so would apply it again if it were deleted."""
+    managers = (str(entry.get("manager")) for entry in metadata.get("managedFields", []))
+    return next(
+        (name for name in managers if name.startswith(("argocd", "kustomize-controller", "helm-controller"))), None
+    )
 
 
 def _orphan(record: Overview) -> Object:

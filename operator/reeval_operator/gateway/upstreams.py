@@ -9,7 +9,7 @@ from aiohttp.helpers import is_ip_address
 from yarl import URL
 
 from reeval_operator.gateway.config import Config
-from reeval_operator.network import addresses
+from reeval_operator.network import addresses, tls
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=600)
 
@@ -40,7 +40,7 @@ class _Permitted(AbstractResolver):
 class Upstreams:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._tls = ssl.create_default_context()
+        self._tls = tls.as_kubectl_trusts(ssl.create_default_context())
         if config.extra_ca:
             self._tls.load_verify_locations(cadata=config.extra_ca)
 
@@ -63,7 +63,7 @@ class Upstreams:
     async def request(
         self, method: str, url: URL, headers: dict[str, str], body: bytes | aiohttp.StreamReader | None
     ) -> aiohttp.ClientResponse:
-        """Raises net.Refused."""
+        """Raises addresses.Refused."""
         session = await self._session_for(url.raw_host or "", url.port or 0)
         return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
 

@@ -9,7 +9,7 @@ Network = IPv4Network | IPv6Network
 
 
 def parse(cidrs: Iterable[str]) -> list[Network]:
-    return [ip_network(cidr) for cidr in cidrs]
+    return [ip_network(cidr, strict=False) for cidr in cidrs]  # 10.1.2.3/8 is 10.0.0.0/8, as in Kubernetes
 
 
 # Loopback, link-local, multicast, and the clouds' metadata addresses that lie outside those.

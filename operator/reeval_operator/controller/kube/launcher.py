@@ -41,11 +41,15 @@ class Launcher:
     async def pod(self, key: str) -> Object | None:
         return await self._kube.get("pods", pods.pod_name(self._run, key))
 
-    async def launch(self, key: str, job: Job, wanted: Callable[[], bool], waits: Callable[[Trouble], None]) -> None:
+    async def launch(
+        self, key: str, job: Job, image: str, wanted: Callable[[], bool], waits: Callable[[Trouble], None]
+    ) -> None:
         """Returns once the pod exists or is no longer wanted. Raises InfraError if it cannot be made."""
         services = self._services
         token = services.sealer.seal("attempt", {"run": self._run["uid"], "key": key}, TOKEN_LIFETIME)
         pod = pods.manifest(self._run, key, job, token, self._settings, services.cluster)
+        for container in pod["spec"]["containers"][1:]:  # all but the supervisor
+            container["image"] = image
 
         def wait(reason: str) -> Callable[[str], None]:
             return lambda message: waits(Trouble(reason, message, math.inf))

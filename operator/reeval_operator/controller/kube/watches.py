@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import signal
+import ssl
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from reeval_operator.api.base import GROUP, VERSION
 from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.kube import pods
 from reeval_operator.controller.prepare.environments import Environments
+from reeval_operator.network import tls
 
 
 class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
@@ -20,6 +22,11 @@ class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
 
     def build(self, **_: Any) -> kopf.BodyEssence:
         return {}
+
+
+class _Login(kopf.ConnectionInfo):
+    def as_ssl_context(self) -> ssl.SSLContext:
+        return tls.as_kubectl_trusts(super().as_ssl_context())
 
 
 async def watch(dispatcher: Dispatcher, environments: Mapping[str, Environments]) -> None:
@@ -41,7 +48,8 @@ async def watch(dispatcher: Dispatcher, environments: Mapping[str, Environments]
 
     @kopf.on.login(registry=registry)
     def log_in(**context: Any) -> kopf.ConnectionInfo | None:
-        return kopf.login_with_service_account(**context)
+        found = kopf.login_with_service_account(**context)
+        return found and _Login(**vars(found))
 
     @kopf.on.event(GROUP, VERSION, "evalruns", registry=registry)
     async def on_run(event: Any, **_: Any) -> None:

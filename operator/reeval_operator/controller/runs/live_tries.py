@@ -159,7 +159,13 @@ class LiveTries:
             try:
                 if isinstance(one.job.item, Attempt):
                     steps.for_attempt(one.job.item, self.work.frozen.pins)  # so that a bad case costs no pod
-                await self.launcher.launch(one.key, one.job, lambda: not one.result and not self._closed, not_created)
+                await self.launcher.launch(
+                    one.key,
+                    one.job,
+                    self.tries.image_for(one),
+                    lambda: not one.result and not self._closed,
+                    not_created,
+                )
             except InfraError as error:
                 not_created(pod_diagnosis.Trouble(error.reason, str(error)))
             else:

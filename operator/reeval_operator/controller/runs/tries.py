@@ -3,6 +3,7 @@
 It does no I/O. Actions go to `perform`, whose outcomes come back as events, and the clock is passed in.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -63,6 +64,13 @@ class OpenTry:
         return self.spend.update([call for call in calls if call["by"] == "judge"] if self.earlier else calls)
 
 
+def pinned(image: str, image_id: str) -> str:
+    """An id can stand for the image only if it is a digest in the same repository. One that was loaded has none."""
+    repository, _, digest = image_id.rpartition("//")[2].partition("@")
+    named = re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
+    return f"{named}@{digest}" if digest and f"/{repository}".endswith(f"/{named}") else image
+
+
 class Tries:
     def __init__(self, work: Work, found: Found, clock: Clock, perform: Callable[[OpenTry, Action], None]) -> None:
         """Picks up from what was found. It performs nothing yet, so it may be built in a thread."""
@@ -76,6 +84,7 @@ class Tries:
         left_open = {key: key.split(".") for key in sorted((found.pods.keys() | found.claims.keys()) - ended)}
         self.schedule = Schedule(work, found.ended, [item for item, _ in left_open.values()])
         self.results = self.schedule.results
+        self._pulled = dict(self.results.image_ids)  # the first id that a node gave, by image
         for key, (item_id, number) in left_open.items():
             if item := self.results.items.get(item_id):
                 state = try_state.recover(found.claims.get(key), clock(), has_steps=isinstance(item, Attempt))
@@ -122,7 +131,16 @@ class Tries:
             trouble = pod_diagnosis.read(pod, steps_began=one.state.steps_began, scheduling_patience=self._patience)
         else:
             trouble = pod_diagnosis.LOST
+        if image_id := pod_diagnosis.image_id(one.pod):
+            self._pulled.setdefault(one.job.prepared.image, image_id)
+        elif trouble and trouble.reason == "ImageUnavailable" and one.job.prepared.image in self._pulled:
+            trouble = trouble._replace(reason="PullStalled")  # another node has it, so the fault is this node's
         self.send(key, try_state.PodSeen(trouble))
+
+    def image_for(self, one: OpenTry) -> str:
+        """By digest once that is known, as nodes may hold different images under one tag."""
+        image = one.job.prepared.image
+        return pinned(image, self.results.image_ids.get(image) or self._pulled.get(image, ""))
 
     def report(self, one: OpenTry, progress: Progress) -> None:
         item, one.phase = one.job.item, progress["phase"]
