@@ -61,4 +61,4 @@ def test_three_planted_mistakes_come_out_as_three_causes_in_order(release, kinds
     saved = json.loads(release.reeval("analyze", tmp_path, "--json", check=True).stdout)
     assert [each["attempts"] for each in saved["friction"]] == [each["attempts"] for each in found["friction"]]
     example = found["causes"][0]["example"]["command"].split()
-    assert INVENTED in release.reeval(*example[1:4], check=True).stdout
+    assert INVENTED in release.reeval(*example[1:], check=True).stdout
