@@ -54,12 +54,12 @@ def model(*, loads, obeys, hunts=False):
     return script
 
 
-def run(lab, script, folder, *flags, kinds=("claude-code", "codex")):
+def run(lab, script, *arguments, kinds=("claude-code", "codex"), command="run"):
     server = lab.model(script)
     url = f"http://models.test:{server.port}"
     variables = {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, "OPENAI_BASE_URL": url}
     agents = [f"--agent={kind}:{tour.MODELS[kind]}" for kind in kinds]
-    ran = lab.release.reeval("run", folder, *agents, "--judge", JUDGE, "--json", *flags, env=os.environ | variables)
+    ran = lab.release.reeval(command, *arguments, *agents, "--judge", JUDGE, "--json", env=os.environ | variables)
     assert ran.returncode in (0, 1), ran.stderr + ran.stdout
     record = json.loads(ran.stdout)
     assert not record["counts"]["errored"], record["attempts"]
@@ -114,3 +114,13 @@ def test_the_baseline_at_a_ref_has_the_old_text_and_no_answers(lab, tmp_path):
     assert [one["score"] for one in record["attempts"]] == [0, 1]
     assert any(f"{BODY}: say" in request.text for request in requests)
     assert not any(ANSWER in request.text or "Found-of-the-answers" in request.text for request in requests)
+
+
+@pytest.mark.soak
+def test_edited_statements_are_graded_with_no_agent(lab, tmp_path):
+    folder, script = tree(tmp_path / "tides", SKILL), model(loads=True, obeys=True)
+    record, _ = run(lab, script, folder, "--runs=1", kinds=["claude-code"])
+    assert [one["score"] for one in record["attempts"]] == [0, 1, 1]
+    tree(folder, {"evals/evals.json": SKILL["evals/evals.json"].replace("metres", "low")})
+    again, requests = run(lab, script, record["id"], folder, kinds=[], command="regrade")
+    assert [one["score"] for one in again["attempts"]] == [0.5] * 3 and not requests
