@@ -52,7 +52,7 @@ def _is_named(path: str, prompt: str) -> bool:
 
 def _is_own(found: Path, suite: Suite) -> bool:
     real, skill = found.resolve(), suite.skill.resolve()
-    return skill in real.parents and real.relative_to(skill).parts[0].lower() in _OWN
+    return skill.is_relative_to(real) or (skill in real.parents and real.relative_to(skill).parts[0].lower() in _OWN)
 
 
 def _locate(case: Case, suite: Suite, path: PurePosixPath) -> Path:

@@ -113,6 +113,13 @@ class _Translation:
         root = self._suite.skill.resolve()
         inside = [file.resolve().relative_to(root) for file in self._suite.files if root in file.resolve().parents]
         answers = [f"!/{_literal(file.as_posix())}" for file in inside if file.parts[0] != EVALS]
+        # Other runners keep each statement with its grade in WORKSPACE/iteration-N, which may be inside the skill.
+        if graded := sorted({one.parent.name for one in root.glob("*/iteration-[0-9]*")} - {EVALS}):
+            answers += (f"!/{_literal(folder)}/" for folder in graded)
+            note = Mistake(
+                Place(self._suite.skill), f"left out as earlier results, which hold answers: {listed(graded)}"
+            )
+            self._made.notes += [] if note in self._made.notes else [note]
         # Left out by name, they draw no warning that the skill has evals.
         skill = {"name": self._slug, **source, "glob": [f"!/{EVALS}/", *answers]}
         parent = {"extends": base} if (base := self._options.run.get("environment")) else {}

@@ -207,6 +207,13 @@ def test_inputs_land_where_the_case_says_and_the_prompt_names_them():
     assert draft.warnings[0].endswith("come only with it: references/ports.md")
 
 
+def test_neither_earlier_grades_nor_the_skill_itself_reach_an_arm_by_the_way():
+    draft = made(tides(files={"tides-workspace/iteration-1/eval-1/grading.json": "Names a time"}))
+    assert installed(draft) == {"SKILL.md"} and draft.warnings[0].endswith("hold answers: tides-workspace")
+    tree("repo", {"evals/evals.json": json.dumps([CASE | {"files": ["skills"]}]), "skills/a/SKILL.md": skill("a")})
+    assert "files" not in cases("repo")[0]
+
+
 def test_a_folder_of_skills_runs_whole_or_says_what_it_leaves_out():
     for folder in ("all/sea/tides", "all/winds", "all/zz/copies/tides", "all/task/environment/skills/x"):
         tides(folder=folder)
