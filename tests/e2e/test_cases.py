@@ -7,7 +7,7 @@ import pytest
 from reeval_cli.cluster import paths
 from tests.support.cluster import HELLO, agent, resource, unique
 from tests.support.manifests import WRITES_HELLO, evalrun, repository, tree, write
-from tests.support.prepare import REDIS_IMAGE
+from tests.support.prepare import REDIS_IMAGE, WHEELS_IMAGE
 from tests.support.repositories import Host, git
 
 OBEYS = agent('eval "$(tail -n 1)"')
@@ -36,6 +36,15 @@ def test_each_case_runs_in_its_own_environment_and_a_bad_one_ends_only_its_own_a
             "environment": {"files": [{"path": "all", "case": "."}, {"path": "local", "file": "data"}]},
             "steps": [{"send": "cp local copy"}, {"run": 'cmp copy all/data && test "$(ls all)" = data'}],
         },
+        "python": {
+            "environment": {
+                "sandbox": {"image": WHEELS_IMAGE},
+                "setup": ["python3 -m venv ~/.local", "pip install --no-index --find-links /wheels pytest"],
+            },
+            "steps": [
+                {"run": "pytest --version && python3 -c 'import pytest, sys; assert sys.prefix != sys.base_prefix'"}
+            ],
+        },
         "bad-image": {"vars": {"image": "localhost/absent:1"}, "environment": by_variable},
         "bad-setup": {"environment": {"setup": ["exit 3"]}},
     }
@@ -60,7 +69,7 @@ def test_each_case_runs_in_its_own_environment_and_a_bad_one_ends_only_its_own_a
     assert outcomes(record) == {(name, faults.get(name, "pass")) for name in cases}
     built = {one["case"]: one["setupBy"] for one in record["attempts"] if "setupBy" in one}
     assert built.keys() == {"shares", "shares-too"} and len(set(built.values())) == 1
-    assert [(arm["passed"], arm["errored"]) for one in record["evals"] for arm in one["arms"]] == [(6, 2)]
+    assert [(arm["passed"], arm["errored"]) for one in record["evals"] for arm in one["arms"]] == [(7, 2)]
     assert old in [one["commit"] for one in record["sources"]]
 
 

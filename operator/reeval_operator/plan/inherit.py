@@ -71,7 +71,7 @@ def flatten(name: str, specs: Mapping[str, EnvironmentSpec]) -> Environment:
 def of_chain(name: str, chain: list[str], specs: Mapping[str, EnvironmentSpec]) -> Environment:
     """Lays each of `chain` over those after it."""
     layers = [specs[link] for link in reversed(chain)]
-    fields: dict[str, Any] = {"files": [file for layer in layers for file in layer.files]}
+    fields: dict[str, Any] = {"files": [file for layer in layers for file in layer.files], "setup": []}
     for field in _REPLACED:
         fields[field] = next((value for layer in layers[::-1] if (value := getattr(layer, field)) is not None), None)
     for field in _MERGED:
