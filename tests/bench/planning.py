@@ -1,12 +1,13 @@
 """Times the planning of large suites: the CLI's dry run as a whole process, and the operator's part in CPU time."""
 
 import json
+import os
 import tempfile
 import time
 from pathlib import Path
 
 from reeval_operator.plan.work import Work
-from tests.bench.reports import figure
+from tests.bench.reports import REPEATS, figure
 from tests.support.cluster import HELLO
 from tests.support.manifests import evalrun, tree, write
 from tests.support.plans import frozen
@@ -34,7 +35,9 @@ def main(_=None):
             tree(name, {f"cases/task-{number}/case.yaml": json.dumps(own(number)) for number in range(count)})
             suite = {"name": "suite", "casesFrom": {"directory": "cases"}} | COMPARE
             path = write(Path(name), evalrun(environments=arms, evals=[suite]))
+            before = os.times()
             figure(f"dry run, {count} cases with an image each", target, "run", "--dry-run", path)
+            print(f"  that is {sum(os.times()[2:4], -sum(before[2:4])) / REPEATS:.2f} s of CPU")
         cases = [{"name": str(number)} | own(number) for number in range(count)]
         in_operator(f"{count} cases with an image each", {"cases": cases} | COMPARE)
     in_operator("2000 cases with an image each", {"cases": cases} | COMPARE, runs=25)

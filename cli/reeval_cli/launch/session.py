@@ -41,7 +41,7 @@ class Session:
     warned: Sequence[str] = ()  # what has been said of the manifests, so that the operator's warnings repeat none of it
 
     def send(self, draft: "Draft") -> int:
-        from reeval_cli.manifests.mistakes import Mistake, refuse
+        from reeval_operator.api.mistakes import Mistake, refuse
 
         self.warned = draft.warnings
         self.namespace = self.namespace or draft.metadata.get("namespace")

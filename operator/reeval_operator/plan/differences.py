@@ -82,12 +82,14 @@ def _of_harness(old: Harness, new: Harness) -> Iterator[str]:
 
 def _of_environment(old: Prepared, new: Prepared) -> Iterator[str]:
     before, after = old.environment.spec, new.environment.spec
-    yield from _of_named("skill", old.skill_blobs, new.skill_blobs)
+    yield from _of_named("skill", old.skill_digests, new.skill_digests)
     if new.environment.as_text:
         yield f"has the text of {listed([one.name for one in new.environment.as_text])} in its rules"
     elif old.rules != new.rules:
         yield "adds rules" if not old.rules else "changes the rules" if new.rules else "drops the rules"
-    yield from _of_named("plugin", *({one["name"]: one["blob"] for one in side.plugins} for side in (old, new)))
+    yield from _of_named(
+        "plugin", *({one["name"]: _bytes_of(one["blob"]) for one in side.plugins} for side in (old, new))
+    )
     for noun, field in (("MCP server", "mcp"), ("service", "services"), ("variable", "env")):
         yield from _of_named(noun, *({one.name: one for one in getattr(spec, field)} for spec in (before, after)))
     if old.workspace.get("tree") != new.workspace.get("tree"):
@@ -107,8 +109,13 @@ def _of_environment(old: Prepared, new: Prepared) -> Iterator[str]:
 def _by_path(prepared: Prepared) -> dict[str, list[object]]:
     layers: dict[str, list[object]] = {}
     for layer in prepared.files:
-        layers.setdefault(layer["path"], []).append(layer)
+        layers.setdefault(layer["path"], []).append((layer.get("content"), _bytes_of(layer.get("blob", ""))))
     return layers
+
+
+def _bytes_of(blob: str) -> str:
+    """An upload and a blob that the operator made differ in their prefix, even where they hold the same."""
+    return blob.partition(":")[2]
 
 
 def _of_named(noun: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:

@@ -26,7 +26,7 @@ class Prepared:
     files: list[Layer]
     rules: str | None
     skills: list[str]
-    skill_blobs: dict[str, str]  # the one of `skills` that holds each skill, by its folder
+    skill_digests: dict[str, str]  # by folder
     plugins: list[Plugin]
     described: list[Skill]  # the skills of `skills` and `plugins`
     guides: list[Layer]  # the other files of skills whose text is in the rules
@@ -117,7 +117,7 @@ def prepare(environment: Environment, pins: Pins, default_image: str) -> Prepare
         files=steps.located(steps.layers(spec.files, resolve, {}), sandbox),
         rules="\n\n".join(filter(None, [rules, *(pin["text"] for pin in texts)])) if texts else rules,
         skills=[pin["blob"] for pin in skills],
-        skill_blobs={name: pin["blob"] for pin in skills for name in pin["names"]},
+        skill_digests={name: pin.get("digests", {}).get(name, pin["blob"]) for pin in skills for name in pin["names"]},
         plugins=[{"name": name, "blob": pin["blob"]} for name, pin in plugins.items() if pin],
         described=[skill for pin in (*skills, *plugins.values()) for skill in pin.get("skills", [])],
         guides=[{"path": layout.GUIDES, "blob": pin["blob"]} for pin in texts if "blob" in pin],

@@ -72,6 +72,7 @@ class Pin(TypedDict):
     names: NotRequired[list[str]]  # of cases or skills
     cases: NotRequired[dict[str, dict[str, Any]]]  # what each case.yaml holds, by case
     skills: NotRequired[list[Skill]]
+    digests: NotRequired[dict[str, str]]  # of each skill's files, by its folder
     shared: NotRequired[dict[str, str]]  # what is installed beside the skills: a digest, by name
     servers: NotRequired[list[str]]  # a plugin's MCP servers
     notes: NotRequired[list[str]]  # what was left out of skills or a plugin, or changed

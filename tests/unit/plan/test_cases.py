@@ -2,9 +2,11 @@
 
 import pytest
 
+from reeval_operator import archive
 from reeval_operator.errors import Invalid
 from reeval_operator.plan import differences, profiles, refusals, review, sources
 from reeval_operator.plan.frozen import Frozen
+from reeval_operator.plan.skills import layout, manifest
 from reeval_operator.plan.work import Work
 from tests.support.plans import CLAUDE, KEY, SCRIPT, STEPS, frozen, plan
 from tests.unit.plan.test_work import REPO, SKILL, spec_of, work
@@ -131,7 +133,7 @@ def test_discovery_adds_an_arm_only_for_a_variant_that_adds_skills():
         skilled.cell.key,
     )
     prepared = planned.prepared_for(text)
-    assert (prepared.rules, list(prepared.skill_blobs)) == ("Be brief.\n\nA tip.", ["old"])
+    assert (prepared.rules, list(prepared.skill_digests)) == ("Be brief.\n\nA tip.", ["old"])
 
 
 @pytest.mark.parametrize(
@@ -190,6 +192,18 @@ def test_an_arm_that_replaces_the_cases_image_draws_a_warning():
 )
 def test_what_differs_between_arms_is_said(variant, phrases):
     assert list(differences.of_run(work(COMPARE, {"plain": {}, "told": variant})).values()) == [phrases]
+
+
+def test_only_the_skill_that_was_edited_is_said_to_have_changed():
+    planned = frozen(COMPARE, {arm: {"skills": [{"name": "all", "git": REPO | {"ref": arm}}]} for arm in ARMS})
+    for environment in planned.plan().environments:
+        texts = {"kept": "The same.", "edited": environment.name}
+        entries = [
+            archive.of_bytes(f"{name}/SKILL.md", manifest.inline(name, text).encode()) for name, text in texts.items()
+        ]
+        (want,) = sources.of_environment(environment)
+        planned.pins[want.key] = layout.arrange("skills", "all", entries, ()).pin | {"blob": f"made:{environment.name}"}
+    assert list(differences.of_run(Work(planned)).values()) == [["changes the skill edited"]]
 
 
 def test_a_difference_of_harnesses_or_of_some_cases_is_said():

@@ -72,6 +72,7 @@ def _of_skills(name: str, entries: Sequence[Entry], glob: Sequence[str]) -> Arra
             contents.note("in no skill, so left out", path)
     skills = sorted((one.skill for one in found.values()), key=lambda skill: skill["folder"])
     pin: Pin = {"names": [skill["folder"] for skill in skills], "skills": skills, "notes": contents.notes()}
+    pin["digests"] = {one.skill["folder"]: _digest(one.entries) for one in found.values()}
     pin["shared"] = {top: _digest(files) for top, files in groupby(shared, lambda one: one.path.partition("/")[0])}
     return Arranged(arranged + shared, pin, {archive.ONE_FILE} if is_one_file else contents.used)
 
