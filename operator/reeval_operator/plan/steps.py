@@ -233,13 +233,13 @@ def in_workspace(path: str, sandbox: Sandbox | None) -> str:
 
 
 def located(value: T, sandbox: Sandbox | None, key: str = "") -> T:
-    """A copy of some layers or a step's arguments, with `in_workspace` applied to each path."""
+    """A copy of some layers or a step's arguments, with `in_workspace` applied to each plain path."""
     made: Any = value
     if isinstance(value, dict):
         made = {name: located(item, sandbox, name) for name, item in value.items()}
     elif isinstance(value, list):
         made = [located(item, sandbox, key) for item in value]
-    elif isinstance(value, str) and key in _PATHS:
+    elif isinstance(value, str) and key in ("path", "scoreFrom"):  # a relative glob would match at any depth
         made = in_workspace(value, sandbox)
     return cast(T, made)
 

@@ -86,16 +86,16 @@ def test_a_variable_cannot_make_a_ref_or_a_path_that_git_must_not_get(fields):
         sources.checked_git(REPO | fields)
 
 
-def test_a_path_in_the_workdir_becomes_relative_and_with_root_any_other_stays():
+def test_a_path_in_the_workdir_becomes_relative_unless_it_is_a_glob():
     steps = [
         {"place": [{"path": "/app/a", "content": ""}, {"path": "/apple", "content": ""}]},
         {"run": "true", "scoreFrom": "/app/reward"},
-        {"keep": ["/app/logs/**", "/var/log/*"]},
+        {"keep": ["/app/*.log", "/var/log/*"]},
     ]
     planned = work({"steps": steps}, {"env": {"sandbox": {"workdir": "/app", "root": True}}}, environment="env")
     place, run, keep = (step["args"] for step in spec_of(planned)["steps"])
     assert [file["path"] for file in place["files"]] == ["a", "/apple"]
-    assert (run["scoreFrom"], keep["globs"]) == (["reward"], ["logs/**", "/var/log/*"])
+    assert (run["scoreFrom"], keep["globs"]) == (["reward"], ["/app/*.log", "/var/log/*"])
 
 
 def test_in_verify_each_turns_solution_stands_in_for_it_and_cases_without_one_are_apart():
