@@ -30,7 +30,7 @@ def opening(record: Record, views: list[EvalView]) -> str:
     if not views:
         return f"No verdict: the run ended as {facts.outcome_word(record)} before anything was counted."
     found = soundness(views) if record["verify"] else effects(views) or passes(views)
-    clauses = [*caveats(record), found, cost(record)]
+    clauses = [found, *caveats(record), cost(record)]
     sentence = "; ".join(filter(None, clauses)) + "."
     # An arm's name keeps its own spelling, even at the start.
     is_name = sentence.startswith(tuple(label for view in views for label in view.labels.values() if len(label) > 1))
@@ -40,7 +40,7 @@ def opening(record: Record, views: list[EvalView]) -> str:
 def caveats(record: Record) -> list[str]:
     counts, found = record["counts"], []
     if "regradeOf" in record:
-        found.append(f"regraded, with {plural(len(record.get('flipped', [])), 'outcome')} flipped")
+        found.append(f"this is a regrade, which flipped {plural(len(record.get('flipped', [])), 'outcome')}")
     if how := CUT_SHORT.get(record.get("outcome", "")):
         found.append(f"{how} with {counts['skipped']:,} of {plural(counts['total'], 'attempt')} not run")
     if counts["errored"]:

@@ -40,7 +40,8 @@ def test_a_report_has_each_mark_only_where_the_record_does(form):
 
 
 SCORED = [
-    "Regraded, with 1 outcome flipped; can't tell yet whether skilled (adds the skill tides) helped",
+    "this is a regrade, which flipped 1 outcome",
+    "Can't tell yet whether skilled (adds the skill tides) helped",
     "it scored 81, against 34 for plain, lift +47 points of score (interval -2 to +71, p = 0.07)",
     "6 of 8, score 94",
     "loads it (report only)",

@@ -86,7 +86,8 @@ async function searchView(pattern, address) {
     return unseen.length ? fold("gap", false, `It may also be in ${counted(unseen.length, "attempt")} ${why}.`, links) : [];
   });
   const summary = `Found in ${matches.length.toLocaleString("en")} of ${counted(data.attempts.length, "attempt")}.`;
-  return [element("p", "summary", summary, !gaps.length && " Nothing was out of its sight."), ...gaps, ...matches];
+  const sure = !gaps.length && matches.length < data.attempts.length && " The rest were searched whole.";
+  return [element("p", "summary", summary, sure), ...gaps, ...matches];
 }
 
 async function showFound(address) {
