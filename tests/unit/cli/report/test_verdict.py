@@ -75,7 +75,10 @@ def two_evals():
         (with_effects("helped", "made it worse"), "Of 2 comparisons, 1 made it worse and 1 helped; v1 made it worse"),
         (make_record({"a": "PF"}), '"weather agent" failed on mine: 1 of 2 passed (interval 1% to 99%)'),
         (make_record({"a": "E"}), '"weather agent" has no verdict on mine; 1 of 1 attempt ended in an infra error;'),
-        (make_record({"a": "PS"}) | {"outcome": "incomplete"}, '"weather agent" passed on mine: 1 of 1 passed (interval 51% to 100%); the run stopped with 1 of 2'),
+        (
+            make_record({"a": "PS"}) | {"outcome": "incomplete"},
+            '"weather agent" passed on mine: 1 of 1 passed (interval 51% to 100%); the run stopped with 1 of 2',
+        ),
         (make_record() | {"outcome": "invalid", "evals": []}, "No verdict"),
         (verify_record({"a": "PF", "b": "PF"}), "2 of 2 cases proved sound:"),
         (
