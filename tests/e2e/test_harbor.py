@@ -5,10 +5,13 @@ import json
 import pytest
 
 from tests.e2e.conftest import VALUES
-from tests.support import harbor_tasks
+from tests.support import harbor_tasks, mcp_server
+from tests.support import model_server_tour as tour
+from tests.support.agents import Lab
 from tests.support.cluster import Release, agent, resource
 from tests.support.harbor_tasks import TASKS
 from tests.support.manifests import write
+from tests.support.model_server import Say
 
 
 @pytest.fixture(scope="module")
@@ -45,3 +48,31 @@ def test_the_baseline_lacks_the_skills_and_a_cut_off_verifier_grades_nothing(roo
         ("cut-off", "without-skills"): "infra-error",
         ("cut-off", "with-skills"): "infra-error",
     }
+
+
+@pytest.mark.soak
+def test_a_real_harness_gets_the_mcp_server_the_skills_and_a_new_conversation_for_each_step(rooted, tmp_path):
+    settings = (
+        '[agent]\nnetwork_mode = "no-network"\n[[steps]]\nname = "one"\n[[steps]]\nname = "two"\n'
+        f'[[environment.mcp_servers]]\nname = "local"\ntransport = "stdio"\ncommand = "sh"\n'
+        f"args = {json.dumps(['-c', mcp_server.STDIO])}"
+    )
+    steps = harbor_tasks.step("one", "", "") | harbor_tasks.step("two", "", "")
+    harbor_tasks.write(tmp_path / "task", TASKS["skills"][2] | steps | {"task.toml": settings})
+    openings = []
+
+    def script(request):
+        if request.results:
+            return Say("Done.")
+        body = json.dumps(request.body)
+        if "mcp__local__echo" in body:
+            openings.append(("Do one." in body, "Do two." in body, "hour of low tide" in body))
+        return tour.run("claude-code", "sh ~/.claude/skills/tides/scripts/low.sh > hello.txt")
+
+    with Lab(rooted) as lab:
+        lab.serve_npm()
+        spec = {"harnesses": [lab.harness("claude-code", lab.model(script))], "runs": 1}
+        done = rooted.reeval("run", tmp_path / "task", write(tmp_path, resource("EvalRun", "real", spec)), "--json")
+    scores = {one["cell"].split("/")[1]: one.get("score") for one in json.loads(done.stdout)["attempts"]}
+    assert scores == {"without-skills": 0, "with-skills": 1}, done.stderr
+    assert set(openings) == {(first, not first, offered) for first in (True, False) for offered in (True, False)}

@@ -40,8 +40,3 @@ def test_images_are_built_once_and_pulled_from_a_registry(release, tmp_path):
         call("docker" if paths.is_kind() else "buildah", "rmi", f"localhost/reeval-built:{tag}")
         again = release.reeval("run", file, "--case=good", *options, env=os.environ | variables, check=True)
         assert "1 image: 1 unchanged" in again.stderr and "building" not in again.stderr
-
-        runs = release.get("evalruns")["items"]
-    refused = release.reeval("run", file, "--case=good", *options, env=os.environ | variables)
-    assert refused.returncode == 3 and "Check --registry" in refused.stderr
-    assert len(release.get("evalruns")["items"]) == len(runs)

@@ -4,17 +4,20 @@ import ipaddress
 import re
 import shlex
 from collections.abc import Iterator
+from math import ceil
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from reeval_cli.importers.harbor.config import McpServer, Network
+from reeval_cli.importers.harbor.config import Environment, McpServer, Network
 from reeval_cli.importers.harbor.task import TEMPLATE, VARIABLE_PREFIX, Fields, Task, duration, slug, wait_for
 from reeval_operator.api.environment import Sandbox
 from reeval_operator.errors import Invalid
 
 COMPOSE_FILE = "docker-compose.yaml"  # Harbor reads no other name
 LOGS = "mkdir -p /logs/agent /logs/artifacts /logs/verifier && chmod 777 /logs/agent /logs/artifacts /logs/verifier"
+# The share of each limit that is requested. Under Docker, Harbor reserves nothing, so tasks state their peaks.
+RESERVED = 0.25
 _STARTED = "/tmp/.entrypoint-started"
 
 
@@ -77,17 +80,26 @@ def sandbox(task: Task) -> Fields:
         raise Invalid("it has neither environment/Dockerfile nor `environment.docker_image`")
     if has_workspace(task):
         fields["workdir"] = task.image.workdir
-    limits = {"cpu": f"{given.cpus:g}"} if given.cpus else {}
+    if given.gpu_types:
+        task.notes.append("`environment.gpu_types` has no effect, as the task asks for no GPU")
+    if sizes := list(_sizes(given)):
+        limits = {name: f"{amount}{unit}" for name, amount, unit in sizes}
+        requests = {name: f"{ceil(amount * RESERVED)}{unit}" for name, amount, unit in sizes}
+        fields["resources"] = {"requests": requests, "limits": limits}
+    return fields
+
+
+def _sizes(given: Environment) -> Iterator[tuple[str, int, str]]:
+    if given.cpus:
+        yield "cpu", ceil(given.cpus * 1000), "m"
     for name, key, new, old in (
         ("memory", "memory", given.memory_mb, given.memory),
         ("ephemeral-storage", "storage", given.storage_mb, given.storage),
     ):
         if new and old and new != old:
             raise Invalid(f"`environment.{key}` and `{key}_mb` differ; keep one")
-        limits |= {name: f"{new or old}Mi"} if new or old else {}
-    if given.gpu_types:
-        task.notes.append("`environment.gpu_types` has no effect, as the task asks for no GPU")
-    return fields | ({"resources": {"limits": limits}} if limits else {})
+        if megabytes := new or old:
+            yield name, megabytes, "Mi"
 
 
 def has_workspace(task: Task) -> bool:

@@ -9,7 +9,7 @@ import pytest
 from reeval_cli.images import delivery, making, recipes, tools
 from reeval_cli.images.recipes import Build, Recipe
 from reeval_operator.api.environment import Sandbox
-from reeval_operator.errors import Invalid
+from reeval_operator.errors import InfraError, Invalid
 from tests.support.manifests import tree
 
 
@@ -72,6 +72,16 @@ def test_a_failure_reaches_only_the_images_that_need_it(tmp_path):
     made = tool.make(broken, broken._replace(install=("true",)), no_base, built_from(tmp_path / "b"))
     assert [[*fields] for fields in made] == [["buildError"]] * 3 + [["image"]]
     assert sorted(tool.calls) == ["build", "build", "push"]
+
+
+def test_a_refused_push_stops_everything(tmp_path):
+    def refuse(*_):
+        raise tools.Failed("denied")
+
+    tool = Recorder()
+    tool.push = refuse
+    with pytest.raises(InfraError, match="denied\nCheck --registry, and log in"):
+        tool.make(built_from(tmp_path))
 
 
 CHANGES = {

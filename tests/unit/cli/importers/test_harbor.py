@@ -41,7 +41,10 @@ def test_limits_and_timeouts_carry_over(read):
         '[environment]\ncpus = 0.5\nmemory = "2G"\nstorage_mb = 100\nbuild_timeout_sec = 30\ngpus = 0'
     )
     sandbox = case["environment"]["sandbox"]
-    assert sandbox["resources"] == {"limits": {"cpu": "0.5", "memory": "2048Mi", "ephemeral-storage": "100Mi"}}
+    assert sandbox["resources"] == {
+        "limits": {"cpu": "500m", "memory": "2048Mi", "ephemeral-storage": "100Mi"},
+        "requests": {"cpu": "125m", "memory": "512Mi", "ephemeral-storage": "25Mi"},
+    }
     assert (sandbox["workdir"], sandbox["root"], sandbox["build"]["timeout"]) == ("/app", True, "30s")
     assert [one["timeout"] for one in case["steps"] if "timeout" in one] == ["60s", "1.5s"]
     assert (case["timeout"], notes) == ("361.5s", "")
