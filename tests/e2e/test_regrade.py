@@ -136,8 +136,10 @@ def test_files_that_the_cache_has_lost_are_never_graded_in_part(release, plain):
     first = release.run(**spec | {"harnesses": [agent("date +%N >made")]})
     faults.in_operator(release, f"rm /data/cache/blobs/{first.only['finalFiles']['blob'].replace(':', '-')}")
     spec = with_steps(spec, TURN, {"run": "test -s made"}) | {"harnesses": [agent("date +%N >made")]}
-    attempt = release.run(**spec, regradeOf=first.id).only
+    attempt = (lost := release.run(**spec, regradeOf=first.id)).only
     assert attempt["fault"]["reason"] == "CannotRegrade" and "no longer holds its files" in attempt["message"]
+    again = release.run(**with_steps(spec, TURN, {"reply": {"contains": "x"}, "not": True}), regradeOf=lost.id)
+    assert again.only["outcome"] == "pass"
 
 
 def test_a_judges_outage_repeats_only_the_judging(release):

@@ -202,7 +202,7 @@ class Taker:
 
     def _regraded(self, attempt: Attempt, one: Try, change: regrade.Change, ask: Callable[[Any], Any]) -> Any:
         """The fields that make `one` the attempt's new result, or its try 0."""
-        changed = sorted({*change.changed, *one.get("rerun", [])} & set(range(len(change.steps))))
+        changed = change.changed
         evidence = self._earlier.folder.evidence_file(key_of(one))
         said = ask({"steps": change.steps, "changed": changed, "summary": one["summary"], "evidence": str(evidence)})
         if "summary" in said:
@@ -210,9 +210,13 @@ class Taker:
         why = said.get("cannot") or (said["readsFiles"] and self._why_no_files(one["summary"]))
         if not why and {"run", "serve"}.intersection(said["kinds"]):
             why = _lost_state(attempt, change)
+        # The changed checks' results go, so that a later regrade with the same checks does not take them for current.
+        stale = {change.steps[place]["name"] for place in changed}
+        standing = [check for check in one["summary"].get("checks", []) if check["name"] not in stale]
+        work = {"number": 0, "rerun": changed, "summary": one["summary"] | {"checks": standing}}
         if not why:
-            return {"number": 0, "rerun": changed}
-        self._put(one, number=0, rerun=changed)  # so that a later regrade, with other checks, still finds its work
+            return work
+        self._put(one, **work)  # so that a later regrade, with other checks, still finds its work
         refusal = faults.summary("CannotRegrade", f"it cannot be regraded: {why}")
         return {"number": 1, "summary": refusal, "total": None, "rerun": None}
 
