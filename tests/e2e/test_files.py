@@ -118,7 +118,7 @@ def test_a_source_that_cannot_be_had_says_why(scenes, name, message):
     assert message in scenes.error(name)
 
 
-@pytest.mark.parametrize("path", ["../a", "a/../../b", "/etc/a", "a\\b", "~/../a"])
+@pytest.mark.parametrize("path", ["../a", "a/../../b", "/etc/../a", "a\\b", "~/../a"])
 def test_a_path_that_could_leave_is_refused_when_it_is_applied(release, path):
     environment = resource("Environment", unique("escape"), {"files": [{"path": path, "content": ""}]})
-    assert "use a relative path" in release.apply(environment, check=False).stderr
+    assert "forward slashes and no `..`" in release.apply(environment, check=False).stderr

@@ -53,7 +53,7 @@ def test_what_the_api_server_cannot_check_is_invalid_with_its_place(release):
     run = release.attempt("true", [{"send": "Go"}, {"reply": {"matches": "("}}]).wait()
 
     assert run.status["outcome"] == "invalid"
-    assert "spec.evals.0.steps.1.reply.matches: not a Python regex" in run.condition("Prepared")["message"]
+    assert "spec.evals[0].steps[1].reply.matches: not a Python regex" in run.condition("Prepared")["message"]
 
 
 def test_suspend_concurrency_and_cancel_act_on_a_running_run(release):
