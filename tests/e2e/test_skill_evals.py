@@ -99,7 +99,7 @@ def test_inputs_reach_both_arms_answers_reach_neither_and_a_trigger_ends_at_the_
     ],
 )
 def test_each_kind_of_model_gets_its_own_diagnosis(lab, tmp_path, loads, obeys, fix, effect):
-    record, _ = run(lab, model(loads=loads, obeys=obeys), tree(tmp_path / "tides", SKILL), "--runs=5")
+    record, _ = run(lab, model(loads=loads, obeys=obeys), tree(tmp_path / "tides", SKILL), "--concurrency=4")
     variants = [arm for arm in record["evals"][0]["arms"] if "discovery" in arm]
     assert [(arm["discovery"]["fix"], arm["effect"]) for arm in variants] == [(fix, effect)] * 2
 
