@@ -22,12 +22,15 @@ def rooted(release):
     installed.helm("uninstall", "reeval")
 
 
-def test_each_task_gets_its_reward_with_the_solution_and_without(rooted, tmp_path):
-    done = rooted.reeval("verify", harbor_tasks.write_all(tmp_path), "--json")
+@pytest.mark.parametrize(
+    "names", [("partial", "server", "steps-mean"), pytest.param(TASKS, marks=pytest.mark.soak)], ids=["some", "all"]
+)
+def test_each_task_gets_its_reward_with_the_solution_and_without(rooted, tmp_path, names):
+    done = rooted.reeval("verify", *(harbor_tasks.write(tmp_path / name, TASKS[name][2]) for name in names), "--json")
     assert done.stdout, done.stderr
     attempts = json.loads(done.stdout)["attempts"]
     scores = {(one["case"], one["cell"].split("/")[0]): one.get("score") for one in attempts}
-    wanted = {(name, cell): TASKS[name][at] for name in TASKS for at, cell in enumerate(("solution", "untouched"))}
+    wanted = {(name, cell): TASKS[name][at] for name in names for at, cell in enumerate(("solution", "untouched"))}
     assert scores == wanted, [(one["case"], one["cell"], one.get("message")) for one in attempts]
 
 
