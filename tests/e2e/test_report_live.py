@@ -12,7 +12,7 @@ SCRIPT = 'sleep 4; echo "said $WORD" | tee out.txt; [ "$WORD" = hello ] || exit 
 def manifest(name, wanted):
     setup = ["echo first", "sleep 3"]
     environments = [
-        {"name": arm, "spec": {"setup": setup, "env": [{"name": "WORD", "value": word}]}}
+        {"name": arm, "spec": {"setup": setup, "snapshot": "always", "env": [{"name": "WORD", "value": word}]}}
         for arm, word in (("curt", "no"), ("polite", "hello"))
     ]
     steps = [{"send": "Greet."}, {"keep": ["out.txt"]}, {"run": "true", "weight": 3}, {"reply": {"contains": wanted}}]

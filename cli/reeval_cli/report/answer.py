@@ -18,6 +18,7 @@ CLAIMS = {
     "no real difference": "{} made no real difference",
 }
 SUMMED_UP = {UNDECIDED: "can't be told yet", "no real difference": "made no real difference"}
+TO_FIX = {"description": "description", "body": "body", "both": "description and its body"}
 CUT_SHORT = {"cancelled": "the run was cancelled", "incomplete": "the run stopped"}
 
 
@@ -63,6 +64,8 @@ def effects(views: list[EvalView]) -> str:
         text = f"of {len(compared):,} comparisons, {listed(parts)}; {text}"
     if "gateMissed" in arm:
         text += ", and it misses the gate"
+    if "discovery" in arm and (part := TO_FIX.get(arm["discovery"]["fix"])):
+        text += f"; the part to fix is the skill's {part}"
     if failed := [each.verdict["name"] for each in views if each.verdict.get("outcome") == "fail"]:
         if len(views) > 1:
             text += f"; {len(failed):,} of {len(views):,} evals failed ({some(failed, 2)})"

@@ -61,7 +61,8 @@ class EvalView:
         return next((other for other in self.arms if other["key"] == arm.get("against")), None)
 
     def differences(self, arm: Arm) -> list[str]:
-        return self.record.get("differences", {}).get(arm["key"], [])
+        """The record holds them by cell, and another eval may have the same cell as no variant."""
+        return self.record.get("differences", {}).get(arm["key"], []) if arm["role"] == "variant" else []
 
     def counted(self, arm: Arm) -> list[AttemptRecord]:
         return [attempt for attempt in self.by_cell[arm["key"]] if facts.is_counted(attempt)]

@@ -43,6 +43,7 @@ SCORED = [
     "this is a regrade, which flipped 1 outcome",
     "Can't tell yet whether skilled (adds the skill tides) helped",
     "it scored 81, against 34 for plain, lift +47 points of score (interval -2 to +71, p = 0.07)",
+    "the part to fix is the skill's description",
     "6 of 8, score 94",
     "loads it (report only)",
     "6 of 8 (75%)",

@@ -96,6 +96,10 @@ def test_the_first_sentence_does_not_hide_a_failure_behind_good_news():
     assert "misses the gate" in shown(make_record({"a": "FF", "b": "PF"})).split("\n")[0]
 
 
+def test_only_a_variant_differs_from_a_baseline():
+    assert "differs" not in shown(make_record({"a": "P"}) | {"differences": {cell("a"): ["adds the skill ai-sdk"]}})
+
+
 def test_a_healthy_verify_run_has_no_failures_to_count():
     assert "fail" not in shown(verify_record({"a": "PF"})).replace("doing nothing fails", "")
 
