@@ -10,7 +10,7 @@ from tests.support.apt_mirror import AptMirror
 from tests.support.cluster import Release
 from tests.support.egress import Web
 from tests.support.model_server import Say
-from tests.support.scenes import Scenes, checks, scene
+from tests.support.scenes import SHELL, Scenes, checks, scene
 
 # Python imports it from where it lies, as it does an editable install.
 PROJECT = "/usr/lib/python3/dist-packages/pip"
@@ -90,6 +90,7 @@ def rooted(allowing, web):
                 hidden,
                 *checks({"hidden": "sh /tests/deep/test.sh", "home": "test $HOME:$PWD:$(id -u) = /root:/root:0"}),
                 {"hasFile": {"path": "/logs/reward", "contains": "1"}},
+                {"run": "sh /tests/deep/test.sh; false", "scoreFrom": "/logs/reward"},
                 {"hasFile": {"path": "note", "contains": "placed"}},
                 {"hasFile": {"path": "/logs/other"}, "not": True},
                 sandbox=ROOT | {"workdir": "/root"},
@@ -155,6 +156,27 @@ def test_only_the_processes_of_setup_and_of_a_turn_that_keeps_them_stay(rooted):
     assert "process running" in rooted.passed("processes")["finalFiles"]["missing"]
 
 
+def test_a_regrade_has_all_that_root_changed_in_the_image(allowing):
+    work = (
+        "useradd dev && install -D -o dev -m 4750 /bin/true '/opt/a b/tool' && ln -s /etc/made /opt/link"
+        " && rm -r /usr/share/git-core /etc/issue && mkdir /etc/issue && mv /srv/old /srv/new && mv .bashrc rc"
+        " && echo 0.5 >/tmp/half && mkdir /opt/many && cd /opt/many && seq -f '%0200g' 1500 | xargs touch"
+    )
+    listing = "find /opt /srv /root /etc/issue /usr/share/git-* /etc/passwd -printf '%p %M %u %l\\n' | sort | cksum"
+    environment = {"sandbox": ROOT | {"workdir": "/root"}, "setup": ["mkdir -p /srv/old/in && touch /srv/old/in/a"]}
+
+    def attempt(check, **spec):
+        steps = [{"send": f"{work} && {listing}"}, {"run": check}, {"keep": ["/opt/**/to*"]}]
+        evals, environments = [{"name": "eval", "steps": steps}], [{"name": "env", "spec": environment}]
+        return allowing.run(harnesses=[SHELL], environments=environments, environment="env", evals=evals, **spec)
+
+    first = attempt("false")
+    (seen,) = (event["text"] for event in first.evidence()["transcript"] if event["type"] == "text")
+    again = attempt(f"test \"$({listing})\" = '{seen}' && id dev && grep 0.5 /tmp/half", regradeOf=first.id)
+    assert (first.only["outcome"], again.only["outcome"]) == ("fail", "pass"), again.only["message"]
+    assert [file["path"] for file in again.evidence()["kept"]] == ["/opt/a b/tool"]
+
+
 def test_a_real_harness_installs_a_package_and_a_hidden_test_checks_its_server(allowing, tmp_path):
     install = "apt-get update && apt-get install -y tided && (setsid tided >/dev/null 2>&1 &) && ! test -e /tests"
 
@@ -178,3 +200,19 @@ def test_a_real_harness_installs_a_package_and_a_hidden_test_checks_its_server(a
         assert run.only["outcome"] == "pass", run.only["message"]
     assert "process running" in run.only["finalFiles"]["missing"]
     assert run.evidence()["changes"] == []
+
+
+def test_no_agent_starts_where_a_rule_that_the_operator_cannot_see_allows_dns(allowing):
+    """The operator passes over policies with the release's own label, so this one stands in for a network plugin's."""
+    labels = {"app.kubernetes.io/name": "reeval"}
+    spec = {
+        "podSelector": {"matchLabels": {"app.kubernetes.io/component": "attempt"}},
+        "egress": [{"ports": [{"protocol": "UDP", "port": 53}]}],
+    }
+    policy = {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "spec": spec}
+    allowing.apply(policy | {"metadata": {"name": "dns", "labels": labels}})
+    try:
+        attempt = allowing.attempt("echo hello >hello.txt").only
+    finally:
+        allowing.kubectl("delete", "networkpolicy", "dns")
+    assert fault_of(attempt) == "NotIsolated" and "port 53" in attempt["message"]

@@ -101,6 +101,10 @@ def test_the_canary_tries_only_what_the_pods_policy_forbids(egress, probed):
     assert {"name": "REEVAL_MUST_NOT_REACH", "value": probed} in containers(pod)["supervisor"]["env"]
 
 
+def test_an_attempt_does_not_run_under_the_namespaces_default_account():
+    assert manifest()["spec"]["serviceAccountName"] == "reeval-attempt"
+
+
 def test_root_is_refused_with_the_way_to_allow_it():
     with pytest.raises(InfraError, match=r"sandbox\.allowRoot=true.*team .*enforce=baseline"):
         manifest({"sandbox": {"root": True}})
