@@ -46,6 +46,7 @@ def settings(objects):
         ({"image": ""}, "Set `image`"),
         ({"maxAtempts": 5}, "maxAtempts"),
         ({"privateNetworks": ["10.0.0.1"]}, "/privateNetworks/0"),
+        ({"attemptPods": {"mustNotReach": ["outside.test:443"]}}, "/attemptPods/mustNotReach/0"),
         ({"recordRetention": "90d"}, "/recordRetention"),
         ({"sandbox": {"uid": 0}}, "/sandbox/uid"),
         ({"operator": {"replicas": 2}}, "/operator"),
@@ -65,6 +66,18 @@ def test_nothing_is_cluster_wide():
     objects = render(namespaces=["a", "b"], users=[{"kind": "Group", "name": "team"}])
     assert {each["metadata"]["namespace"] for each in objects} == {"home", "a", "b"}
     assert not [each for each in objects if each["kind"].startswith("Cluster")]
+
+
+def test_attempts_have_an_account_with_no_role_and_users_cannot_enter_the_operator():
+    objects = render(namespaces=["home", "away"], users=[{"kind": "User", "name": "tester"}])
+
+    def namespaces(wanted):
+        return {each["metadata"]["namespace"] for each in objects if wanted(each)}
+
+    assert namespaces(lambda each: each["metadata"]["name"] == "reeval-attempt") == {"home", "away"}
+    assert not namespaces(lambda each: "reeval-attempt" in str(each.get("subjects")))
+    assert namespaces(lambda each: "pods/exec" in str(each.get("rules"))) == {"away"}
+    assert not settings(objects).sandbox.allow_root
 
 
 def test_a_null_uid_leaves_every_uid_to_the_cluster():
