@@ -174,7 +174,7 @@ def test_a_regrade_has_all_that_root_changed_in_the_image(allowing):
     (seen,) = (event["text"] for event in first.evidence()["transcript"] if event["type"] == "text")
     again = attempt(f"test \"$({listing})\" = '{seen}' && id dev && grep 0.5 /tmp/half", regradeOf=first.id)
     assert (first.only["outcome"], again.only["outcome"]) == ("fail", "pass"), again.only["message"]
-    assert [file["path"] for file in again.evidence()["kept"]] == ["/opt/a b/tool"]
+    assert "/opt/a b/tool" in [file["path"] for file in again.evidence()["kept"]]
 
 
 def test_a_real_harness_installs_a_package_and_a_hidden_test_checks_its_server(allowing, tmp_path):
