@@ -150,8 +150,8 @@ class Gemini(Cli):
 def _mcp_error(message: str) -> str:
     """An MCP server's own words. The output says only that the tool reported an error."""
     _, found, parts = message.partition(' with response: [{"functionResponse":')
-    error = mapping(parse(parts.removesuffix("}]")), "response", "error") if found else {}
-    return prose(error, "content") or text(error, "message")
+    response = mapping(parse(parts.removesuffix("}]")), "response") if found else {}
+    return prose(response, "content") or text(response, "error", "message")
 
 
 HARNESS = Gemini
