@@ -1,8 +1,10 @@
-"""Looks through an archive for secrets, in every form that the records would mask."""
+"""Looks through files and archives for secrets, in every form that the records would mask."""
 
 from __future__ import annotations
 
+import io
 import tarfile
+import zipfile
 import zlib
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING
@@ -14,9 +16,10 @@ from reeval_operator.contracts import pod_layout
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-_CHUNK = 4 << 20
+_CHUNK = 8 << 20
 _OVERLAP = 256 << 10  # more than the longest form of a secret that a variable can hold
-_MOST_INFLATED = 64 << 20
+_MOST_INFLATED = 32 << 20
+_ZIP = b"PK\x03\x04"
 
 
 def find(path: str, mask: Callable[[str], str]) -> str | None:
@@ -34,17 +37,42 @@ def _find(stream: IO[bytes], mask: Callable[[str], str]) -> str | None:
             if content and is_ours and path.endswith(".tar"):
                 if found := _find(content, mask):
                     return found
-            elif any(mask(text) != text for text in _texts(f"{path}\n{member.linkname}", content)):
+            elif mask(names := f"{path}\n{member.linkname}") != names or (content and holds_a_secret(content, mask)):
                 return "a file's name" if is_ours else path
     return None
 
 
-def _texts(names: str, content: IO[bytes] | None) -> Iterator[str]:
-    yield names
+def holds_a_secret(content: IO[bytes], mask: Callable[[str], str]) -> bool:
+    """Also in a wide encoding, or inside gzip or zip, as in a browser's trace or an office document."""
+    for part in _parts(content):
+        for form in {part, part.replace(b"\0", b"")}:
+            if mask(text := form.decode(errors="surrogateescape")) != text:
+                return True
+    return False
+
+
+def _parts(content: IO[bytes]) -> Iterator[bytes]:
+    start = content.read(_CHUNK)
+    if start.startswith(_ZIP):
+        start += content.read(_MOST_INFLATED)  # its table of files is at its end
+    # Each codec has errors of its own for a damaged file, which no reader could unpack either.
+    with suppress(Exception):
+        yield from _inflated(start)
+    yield from _chunks(start, content)
+
+
+def _chunks(chunk: bytes, rest: IO[bytes]) -> Iterator[bytes]:
     tail = b""
-    while content and (chunk := content.read(_CHUNK)):
-        yield (tail + chunk).decode(errors="surrogateescape")
-        if not tail:
-            with suppress(zlib.error):  # git's loose objects, and gzip
-                yield zlib.decompressobj(wbits=47).decompress(chunk, _MOST_INFLATED).decode(errors="surrogateescape")
-        tail = chunk[-_OVERLAP:]
+    while chunk:
+        yield tail + chunk
+        tail, chunk = chunk[-_OVERLAP:], rest.read(_CHUNK)
+
+
+def _inflated(content: bytes) -> Iterator[bytes]:
+    if not content.startswith(_ZIP):  # gzip, and git's loose objects
+        yield zlib.decompressobj(wbits=47).decompress(content, _MOST_INFLATED)
+        return
+    archive, room = zipfile.ZipFile(io.BytesIO(content)), _MOST_INFLATED
+    for member in archive.infolist():
+        yield (part := archive.open(member).read(room))
+        room -= len(part)

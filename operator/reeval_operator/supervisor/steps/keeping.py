@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import io
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -48,10 +49,12 @@ class Keeper:
             return f"it is over {LARGEST_FILE >> 20} MiB"
         if not self._sandbox.has_secrets:
             return content
+        from reeval_operator.supervisor.sandbox import leaks
+
         text = content.decode(errors="surrogateescape")
         masked = self._sandbox.mask(text)
         is_binary = "\0" in text or content.startswith(b"%PDF")
-        if is_binary and (masked != text or self._hides_a_secret(content)):
+        if is_binary and leaks.holds_a_secret(io.BytesIO(content), self._sandbox.mask):
             return "it holds a secret"  # a mask would leave it broken
         return masked.encode(errors="surrogateescape")
 
@@ -64,28 +67,3 @@ class Keeper:
         else:
             encoded = binascii.b2a_base64(content, newline=False).decode()
             self.kept[path] = {"path": path, "size": len(content), "base64": encoded}
-
-    def _hides_a_secret(self, content: bytes) -> bool:
-        """Whether one is in a wide encoding, or inside gzip or zip, as in a browser's trace or an office document."""
-        texts = (part.replace(b"\0", b"").decode(errors="surrogateescape") for part in (content, *_unpacked(content)))
-        return any(self._sandbox.mask(text) != text for text in texts)
-
-
-def _unpacked(content: bytes) -> list[bytes]:
-    """What a gzip or zip file holds, up to eight times the largest file."""
-    import gzip
-    import io
-    import zipfile
-
-    parts, room = [], 8 * LARGEST_FILE
-    try:
-        if content.startswith(b"\x1f\x8b"):
-            parts.append(gzip.GzipFile(fileobj=io.BytesIO(content)).read(room))
-        elif content.startswith(b"PK"):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            for member in archive.infolist():
-                parts.append(archive.open(member).read(room))
-                room -= len(parts[-1])
-    except Exception:  # each codec has errors of its own for a damaged file, which no reader could unpack either
-        return parts
-    return parts

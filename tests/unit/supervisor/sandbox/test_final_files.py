@@ -148,7 +148,7 @@ def test_only_what_changed_counts_toward_the_limit_and_past_it_nothing_is_stored
 @pytest.mark.parametrize(
     "plant",
     [
-        lambda path: path.write_bytes(bytes((4 << 20) - 5) + SECRET.encode()),
+        lambda path: path.write_bytes(bytes((8 << 20) - 5) + SECRET.encode()),
         lambda path: path.write_text(SECRET.encode().hex()),
         lambda path: path.write_bytes(gzip.compress(SECRET.encode() * 9)),
         lambda path: path.symlink_to(SECRET),
