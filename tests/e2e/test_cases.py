@@ -7,7 +7,7 @@ import pytest
 from reeval_cli.cluster import paths
 from tests.support.cluster import HELLO, agent, resource, unique
 from tests.support.manifests import WRITES_HELLO, evalrun, repository, tree, write
-from tests.support.prepare import REDIS_IMAGE, WHEELS_IMAGE
+from tests.support.prepare import REDIS_IMAGE
 from tests.support.repositories import Host, git
 
 OBEYS = agent('eval "$(tail -n 1)"')
@@ -37,12 +37,9 @@ def test_each_case_runs_in_its_own_environment_and_a_bad_one_ends_only_its_own_a
             "steps": [{"send": "cp local copy"}, {"run": 'cmp copy all/data && test "$(ls all)" = data'}],
         },
         "python": {
-            "environment": {
-                "sandbox": {"image": WHEELS_IMAGE},
-                "setup": ["python3 -m venv ~/.local", "pip install --no-index --find-links /wheels pytest"],
-            },
+            "environment": {"setup": ["python3 -m venv ~/.local"]},
             "steps": [
-                {"run": "pytest --version && python3 -c 'import pytest, sys; assert sys.prefix != sys.base_prefix'"}
+                {"run": """pip --version | grep -F "$HOME/.local/" && python3 -m site | grep -F "$HOME/.local/lib" """}
             ],
         },
         "bad-image": {"vars": {"image": "localhost/absent:1"}, "environment": by_variable},
