@@ -2,13 +2,16 @@
 
 from collections import Counter
 
+import pytest
+
 from tests.support.agents import SAYS_HELLO, Lab, ask
 from tests.support.cluster import HELLO, agent
 from tests.support.model_server import Say
 
 
-def test_a_clear_effect_on_thirty_cases_ends_within_64_attempts_of_1200(release):
-    cases = [{"name": f"case-{number}"} for number in range(30)]
+@pytest.mark.parametrize("size", [10, pytest.param(30, marks=pytest.mark.soak)])
+def test_a_clear_effect_ends_a_suite_within_four_attempts_of_its_first_round(release, size):
+    cases = [{"name": f"case-{number}"} for number in range(size)]
     compare = {"baseline": "plain", "variants": ["told"], "stopEarly": True}
     run = release.start(
         harnesses=[agent("cp ~/AGENTS.md hello.txt; true")],
@@ -19,9 +22,9 @@ def test_a_clear_effect_on_thirty_cases_ends_within_64_attempts_of_1200(release)
     )
     record = run.wait(500).record
     variant = record["evals"][0]["arms"][1]
-    assert (record["outcome"], variant["effect"], record["counts"]["total"]) == ("pass", "helped", 1200)
-    assert 60 <= sum(attempt["tries"] > 0 for attempt in record["attempts"]) <= 64
-    assert len({attempt["case"] for attempt in record["attempts"] if attempt["outcome"] == "pass"}) == 30
+    assert (record["outcome"], variant["effect"], record["counts"]["total"]) == ("pass", "helped", 40 * size)
+    assert 2 * size <= sum(attempt["tries"] > 0 for attempt in record["attempts"]) <= 2 * size + 4
+    assert len({attempt["case"] for attempt in record["attempts"] if attempt["outcome"] == "pass"}) == size
 
 
 def test_a_saving_of_thirty_percent_in_tokens_is_found_and_an_equal_arm_shows_none(release):
