@@ -10,7 +10,7 @@ SCRIPT = 'sleep 4; echo "said $WORD" | tee out.txt; [ "$WORD" = hello ] || exit 
 
 
 def manifest(name, wanted):
-    setup = ["echo first", "sleep 3"]
+    setup = ["echo first", "sleep 3", f"echo {name}"]  # the name keeps an earlier run's snapshot from standing in
     environments = [
         {"name": arm, "spec": {"setup": setup, "snapshot": "always", "env": [{"name": "WORD", "value": word}]}}
         for arm, word in (("curt", "no"), ("polite", "hello"))
@@ -35,8 +35,9 @@ def test_a_run_is_told_as_it_happens_and_its_regrade_counts_once(release, tmp_pa
     # Told only at an attempt's end, each pair would share its second.
     assert first_time("$ echo first → exit 0") != first_time("$ sleep 3 → exit 0"), done.stderr
     assert first_time("prompt: Greet.") != first_time("turn 1 "), done.stderr
+    assert done.stderr.count("$ echo first") <= 2  # once for each setup pod, and not again for its attempts
     assert "✗ turn 1 failed: the agent exited" in done.stderr and "setting up" in done.stderr
-    assert [path.read_text() for path in first.glob("attempts/*/kept/out.txt")] == ["said hello\n"]
+    assert {path.read_text() for path in first.glob("attempts/*/kept/out.txt")} == {"said no\n", "said hello\n"}
 
     run_id = json.loads((first / "record.json").read_text())["id"]
     regraded = release.reeval("regrade", run_id, write(tmp_path, manifest(name, "hello")), "-o", second)

@@ -53,7 +53,8 @@ class News:
         for attempt in record["attempts"]:
             if attempt["outcome"] == "skipped" or not self.is_new((attempt["id"], attempt["tries"])):
                 continue
-            yield from self.setup_lines(attempt["id"], attempt.get("setup", []), ended=True)
+            pod_id = attempt.get("setupBy", attempt["id"]).partition(".")[0]  # one setup pod may serve many attempts
+            yield from self.setup_lines(pod_id, attempt.get("setup", []), ended=True)
             # What happened before anyone watched is not news.
             if self.trace and not is_first and "ranIn" not in attempt:
                 yield from (line(*each) for each in self.trace.of_attempt(attempt["id"]))
