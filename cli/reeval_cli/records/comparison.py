@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from reeval_cli.records import facts
 from reeval_cli.records.trends import Cell, changed_parts, fingerprints
-from reeval_operator.contracts.record import Arm, AttemptRecord, Lift, Record
+from reeval_operator.contracts.record import AttemptRecord, Record
+from reeval_operator.contracts.verdict import Arm, Lift
 from reeval_operator.errors import Invalid
 from reeval_operator.verdict import fairness
 

@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from reeval_operator.contracts.attempt import Check, Evidence, KeptFile
-from reeval_operator.contracts.record import AttemptRecord, EvalVerdict, Overview, Record, RunningAttempt, Workspace
+from reeval_operator.contracts.record import AttemptRecord, Overview, Record, RunningAttempt, Workspace
+from reeval_operator.contracts.verdict import EvalVerdict
 
 NO_ENVIRONMENT = "-"
 UNTOUCHED = "untouched/"  # starts the cell of a verify run in which the agent does nothing

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from reeval_operator.contracts.attempt import Evidence
-from reeval_operator.contracts.record import AttemptRecord, Failure, Record
+from reeval_operator.contracts.record import AttemptRecord, Record
+from reeval_operator.contracts.verdict import Failure
 from reeval_operator.errors import InfraError, Invalid
 
 MOST_RESTORED = 10  # of each eval's failures, as each takes a request

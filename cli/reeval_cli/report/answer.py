@@ -6,7 +6,8 @@ from reeval_cli.output.units import amount, duration, listed, money, plural, sco
 from reeval_cli.records import facts
 from reeval_cli.report import wording
 from reeval_cli.report.views import EvalView
-from reeval_operator.contracts.record import Arm, Record
+from reeval_operator.contracts.record import Record
+from reeval_operator.contracts.verdict import Arm
 
 SHOWN_DIFFERENCES = 2
 UNDECIDED = "can't tell yet"

@@ -7,7 +7,8 @@ from reeval_cli.output.units import money, plural, points, some
 from reeval_cli.records import facts
 from reeval_cli.report import wording
 from reeval_cli.report.views import Count, EvalView, Groups, by_outcome
-from reeval_operator.contracts.record import Arm, AttemptRecord, EvalVerdict, Lift, Seen
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Arm, EvalVerdict, Lift, Seen
 
 SHOWN_CASES = 6
 SHOWN_SEEN = 4

@@ -7,7 +7,8 @@ from typing import Any
 from reeval_cli.output.units import amount, duration, money, percent_change, plural, score
 from reeval_cli.report import wording
 from reeval_cli.report.views import Count, EvalView, Groups
-from reeval_operator.contracts.record import Arm, AttemptRecord, CheckTally, Use
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Arm, CheckTally, Use
 
 Rows = list[list[str]]
 SHOWN_CHECKS = 8

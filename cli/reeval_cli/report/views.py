@@ -7,7 +7,8 @@ from typing import Self
 
 from reeval_cli.records import facts
 from reeval_operator.contracts.attempt import Check
-from reeval_operator.contracts.record import Arm, AttemptRecord, CheckTally, EvalVerdict, Record
+from reeval_operator.contracts.record import AttemptRecord, Record
+from reeval_operator.contracts.verdict import Arm, CheckTally, EvalVerdict
 
 Groups = dict[str, list[AttemptRecord]]  # attempts under headings, the most telling first
 CHECK_GROUPS = {"fail": "failed it", "error": "undecided", "pass": "passed it"}

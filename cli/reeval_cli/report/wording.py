@@ -9,7 +9,8 @@ from reeval_cli.output.units import amount, duration, money, percent_change, plu
 from reeval_cli.records import facts
 from reeval_cli.report.views import Count, EvalView, by_outcome, grouped
 from reeval_operator.contracts.attempt import Arrival, Check, SetupRun
-from reeval_operator.contracts.record import Arm, AttemptRecord, EvalVerdict, Lift, Record
+from reeval_operator.contracts.record import AttemptRecord, Record
+from reeval_operator.contracts.verdict import Arm, EvalVerdict, Lift
 
 COMMAND_COLUMNS = 160
 REPEATED = 40  # characters by which a message is recognised

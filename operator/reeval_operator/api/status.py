@@ -4,7 +4,8 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from reeval_operator.contracts.record import Counts, EnvironmentRecord, EvalVerdict, Metrics, RunOutcome
+from reeval_operator.contracts.record import Counts, EnvironmentRecord, Metrics
+from reeval_operator.contracts.verdict import EvalVerdict, RunOutcome
 
 
 class Condition(TypedDict):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from reeval_operator.api.run import EvalRunSpec
-from reeval_operator.contracts.record import EvalVerdict, Overview
+from reeval_operator.contracts.record import Overview
+from reeval_operator.contracts.verdict import EvalVerdict
 from reeval_operator.errors import Invalid
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.frozen import Frozen

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from math import comb
 from statistics import fmean
 
-from reeval_operator.contracts.record import Arm, AttemptRecord, Effort, Repeats, Solved
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Arm, Effort, Repeats, Solved
 from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.verdict import discovery, effect, fairness, usage
 from reeval_operator.verdict.effects import Effects, counted_by_cell, finding

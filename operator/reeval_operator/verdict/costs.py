@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from reeval_operator.contracts.record import AttemptRecord, Word
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Word
 from reeval_operator.verdict import usage
 from reeval_operator.verdict.design import ALPHA, Design, Look
 from reeval_operator.verdict.effect.comparison import UNDECIDED, p_value

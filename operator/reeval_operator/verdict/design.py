@@ -11,7 +11,7 @@ from hashlib import sha256
 from itertools import count
 from typing import NamedTuple
 
-from reeval_operator.contracts.record import Measure
+from reeval_operator.contracts.verdict import Measure
 from reeval_operator.plan.cells import Eval
 
 ALPHA = 0.05  # the chance of any false effect in one eval, with all of its top-ups

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from reeval_operator.contracts.attempt import Arrival
-from reeval_operator.contracts.record import Arm, AttemptRecord, Discovery, Finding, Seen, Use
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Arm, Discovery, Finding, Seen, Use
 from reeval_operator.verdict.effect import UNDECIDED, Effect, rate_interval
 
 MOST_LISTED = 20

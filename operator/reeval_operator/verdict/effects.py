@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reeval_operator.contracts.record import AttemptRecord, Changes, Word
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Changes, Word
 from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.verdict import costs, effect, fairness
 from reeval_operator.verdict.costs import COSTS, Cost

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from reeval_operator.api.evals import Gate
-from reeval_operator.contracts.record import Arm, Change, Lift, Measure
+from reeval_operator.contracts.verdict import Arm, Change, Lift, Measure
 
 LARGE_LOSS = 50  # in points: `notWorse` is missed from here on, whatever the test says
 

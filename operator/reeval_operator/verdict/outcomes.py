@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from reeval_operator.contracts.record import Arm, AttemptRecord, EvalVerdict, Failure, RunOutcome
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Arm, EvalVerdict, Failure, RunOutcome
 from reeval_operator.grading.checks import first_failed
 from reeval_operator.plan.cells import MOST_ATTEMPTS, Eval
 from reeval_operator.verdict import arms, gates, verify

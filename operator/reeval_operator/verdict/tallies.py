@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from reeval_operator.api.steps import BEHAVIOUR_CHECKS
 from reeval_operator.contracts.attempt import Check
-from reeval_operator.contracts.record import AttemptRecord, CheckTally
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import CheckTally
 from reeval_operator.plan import steps
 from reeval_operator.plan.cells import Eval
 from reeval_operator.verdict.effect.tally import Floats

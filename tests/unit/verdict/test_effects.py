@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 from pydantic import TypeAdapter
 
-from reeval_operator.contracts.record import EvalVerdict
+from reeval_operator.contracts.verdict import EvalVerdict
 from reeval_operator.verdict import outcomes
 from reeval_operator.verdict.effect import compare
 from reeval_operator.verdict.effects import Effects

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from pydantic import TypeAdapter
 
-from reeval_operator.contracts.record import EvalVerdict
+from reeval_operator.contracts.verdict import EvalVerdict
 from reeval_operator.verdict import outcomes, power
 from reeval_operator.verdict.effects import Effects
 from tests.support.plans import CLAUDE, plan

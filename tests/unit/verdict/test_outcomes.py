@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from reeval_operator.contracts.record import EvalVerdict
+from reeval_operator.contracts.verdict import EvalVerdict
 from reeval_operator.verdict import outcomes, usage
 from tests.support.plans import plan
 from tests.support.properties import seeded

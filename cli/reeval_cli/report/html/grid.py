@@ -5,7 +5,8 @@ from typing import NamedTuple
 from reeval_cli.records import facts
 from reeval_cli.report.notes import FEW_RUNS
 from reeval_cli.report.views import EvalView, grouped
-from reeval_operator.contracts.record import Arm, AttemptRecord
+from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.contracts.verdict import Arm
 
 
 class Cell(NamedTuple):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from reeval_operator.api.base import seconds
 from reeval_operator.contracts.attempt import ModelCall, Phase, Progress, SetupRun, Summary
-from reeval_operator.contracts.record import Preparing, RunningAttempt, RunOutcome, Try, Usage
+from reeval_operator.contracts.record import Preparing, RunningAttempt, Try, Usage
+from reeval_operator.contracts.verdict import RunOutcome
 from reeval_operator.controller.kube import pod_diagnosis
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.runs import limits, try_state

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import Literal, TypeVar
 
 from reeval_operator.api.status import Condition, EvalRunStatus
-from reeval_operator.contracts.record import Arm, EnvironmentRecord, EvalVerdict, Overview
+from reeval_operator.contracts.record import EnvironmentRecord, Overview
+from reeval_operator.contracts.verdict import Arm, EvalVerdict
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.status.record_builder import timestamp
 from reeval_operator.store import shortening

@@ -8,16 +8,15 @@ from reeval_operator.contracts.record import (
     VERSION,
     AttemptRecord,
     EnvironmentRecord,
-    EvalVerdict,
     Fingerprint,
     Metrics,
     Record,
     RunningAttempt,
-    RunOutcome,
     Usage,
     Workspace,
     record_id,
 )
+from reeval_operator.contracts.verdict import EvalVerdict, RunOutcome
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.runs.results import Results
 from reeval_operator.plan import differences, digests, sources

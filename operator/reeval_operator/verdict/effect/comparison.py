@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reeval_operator.contracts.record import Change, Lift, Measure, Word
+from reeval_operator.contracts.verdict import Change, Lift, Measure, Word
 from reeval_operator.plan.cells import MOST_ATTEMPTS
 from reeval_operator.verdict.design import ALPHA, MIN_COUNTED, Design, Look
 

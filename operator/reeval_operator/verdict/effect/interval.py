@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from reeval_operator.contracts.record import Measure
+from reeval_operator.contracts.verdict import Measure
 
 from .tally import Floats, Tally
 
