@@ -53,13 +53,14 @@ def test_a_broken_kubeconfig_is_not_quoted(home):
 
 RUNS = [
     {"id": "20270103-010203-bbbbbbbb", "name": "nightly-0a1b2c"},
-    {"id": "20270103-010101-aaaaaaaa", "name": "applied"},
+    {"id": "20270103-010101-aaaaaaaa", "name": "applied", "origin": {"commit": "abc1234" + "0" * 33}},
     {"id": "20270102-010101-cccccccc", "name": "applied"},
 ]
 
 
 @pytest.mark.parametrize(
-    ("reference", "place"), [("latest", 0), ("latest~2", 2), ("applied", 1), ("20270102", 2), ("nightly", 0)]
+    ("reference", "place"),
+    [("latest", 0), ("latest~2", 2), ("applied", 1), ("20270102", 2), ("nightly", 0), ("abc1234", 1)],
 )
 def test_a_reference_finds_its_run(reference, place):
     assert references.pick(reference, RUNS, "team") is RUNS[place]
