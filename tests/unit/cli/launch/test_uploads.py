@@ -1,11 +1,12 @@
 """What `file`, `directory` and a local `repo` become."""
 
+import json
 import os
 from contextlib import ExitStack
 
 import pytest
 
-from reeval_cli.launch.uploads import upload
+from reeval_cli.launch.uploads import make_fit, upload
 from reeval_cli.manifests.choices import Choices
 from reeval_cli.manifests.draft import draft
 from reeval_operator import archive
@@ -160,12 +161,20 @@ def test_an_absent_optional_source_selects_nothing(tmp_path, sent, cache):
         assert (file["optional"], file["glob"], cache.entries(file["blob"])) == (True, ["*"], {})
 
 
-def test_large_inline_files_go_up_as_blobs_unless_they_hold_variables(sent, cache):
+def test_large_inline_files_go_up_as_blobs(sent, cache):
     text = "$(name) " * 200_000
     small, large = sent({"files": [{"path": "a", "content": "a"}, {"path": "b", "content": text}]})["files"]
     assert (small["content"], cache.entries(large["blob"])) == ("a", {archive.ONE_FILE: ("file", text.encode())})
-    with pytest.raises(Invalid, match="Kubernetes stores at most"):
-        sent({}, evals=[HELLO | {"files": [{"path": "b", "content": text}]}])
+
+
+def test_a_large_file_that_holds_variables_stays_text_and_goes_up_with_the_evals(tmp_path, cache):
+    file = {"path": "b", "content": "$(name) " * 200_000}
+    manifest = write(tmp_path, in_environment({}, evals=[HELLO | {"files": [file]}]))
+    made = draft([manifest], Choices(), needs_keys=True)
+    upload(made, spec := made.spec.to_json(), cache)
+    make_fit(spec, cache)
+    ((_, text),) = cache.entries(spec["uploaded"]).values()
+    assert "evals" not in spec and json.loads(text)["evals"][0]["files"] == [file]
 
 
 def installed(cache, source, form="skills"):
