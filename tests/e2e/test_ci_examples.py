@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.repositories import git
 
 EXAMPLE = ROOT / "examples/ci"
 USES_TIDES = agent('tides add "$(cut -d " " -f 3)"', "sonnet")
+WITH_THE_CLI = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"}
 CHANGES = {"breaks": (">>stations.txt", ">stations.txt"), "harmless": ("forgets the others", "drops the rest")}
 
 
@@ -61,7 +63,7 @@ def job(release, upstream, branch, folder):
     config = json.loads(call("kubectl", "config", "view", "--raw", "-o", "json").stdout)
     config["contexts"][0]["context"]["namespace"] = release.namespace
     (kubeconfig := folder / ".git/kubeconfig").write_text(json.dumps(config))
-    env = os.environ | {"KUBECONFIG": str(kubeconfig), "GITHUB_HEAD_REF": branch}
+    env = WITH_THE_CLI | {"KUBECONFIG": str(kubeconfig), "GITHUB_HEAD_REF": branch}
     return [call("bash", "-ec", one, cwd=folder, env=env, check=False) for one in commands("pull-request.yaml")]
 
 
@@ -83,5 +85,5 @@ def test_a_pull_request_that_breaks_the_tool_fails_and_one_that_does_not_passes(
 
 def test_the_nightly_workflow_plans_the_same_files_at_full_size(release):
     command = commands("nightly.yaml")[0].replace("-o results", "--dry-run --json")
-    (planned,) = json.loads(call("bash", "-ec", command, cwd=EXAMPLE).stdout)["evals"]
+    (planned,) = json.loads(call("bash", "-ec", command, cwd=EXAMPLE, env=WITH_THE_CLI).stdout)["evals"]
     assert (planned["name"], planned["attempts"]) == ("as it is", 60)

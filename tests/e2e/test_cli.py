@@ -186,7 +186,7 @@ def test_retry_reruns_only_what_did_not_count(release, tmp_path):
     assert (first.returncode, [each["outcome"] for each in before["attempts"]]) == (3, ["pass", "infra-error"])
     release.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"b": "c"}})
     after = json.loads(release.reeval("retry", before["name"], "--json", check=True).stdout)
-    assert after["counts"]["passed"] == 2 and after["attempts"][0] == before["attempts"][0]
+    assert after["counts"]["passed"] == 2 and after["attempts"][0] == before["attempts"][0] | {"ranIn": before["id"]}
     again = release.reeval("retry", after["id"])
     assert again.returncode == 2 and "no infra error or skipped attempt" in again.stderr
 

@@ -34,6 +34,18 @@ def test_each_task_gets_its_reward_with_the_solution_and_without(rooted, tmp_pat
     assert scores == wanted, [(one["case"], one["cell"], one.get("message")) for one in attempts]
 
 
+def test_a_task_whose_tests_were_mended_is_regraded_without_its_agent(rooted, tmp_path):
+    def task(word):
+        tests = {"tests/test.sh": harbor_tasks.rewarding(f"grep -qx {word} /tmp/hello.txt")}
+        return harbor_tasks.write(tmp_path / "hello", harbor_tasks.prebuilt() | tests)
+
+    run = write(tmp_path, resource("EvalRun", "harbor", {"harnesses": [agent("echo hello >/tmp/hello.txt")]}))
+    first = json.loads(rooted.reeval("run", task("helo"), run, "--json").stdout)
+    done = rooted.reeval("regrade", first["id"], task("hello"), run, "--json")
+    assert (first["outcome"], done.returncode) == ("fail", 0), done.stderr + done.stdout
+    assert len(json.loads(done.stdout)["flipped"]) == 1
+
+
 def test_the_baseline_lacks_the_skills_and_a_cut_off_verifier_grades_nothing(rooted, tmp_path):
     harbor_tasks.write(tmp_path / "tasks/skills", TASKS["skills"][2])
     fetching = "curl -fsS http://tools.test/install.sh | sh\n" + harbor_tasks.rewarding("command -v tool")

@@ -16,7 +16,7 @@ Words = Annotated[
         show_default=False,
     ),
 ]
-Deadline = Annotated[str, typer.Option(metavar="DURATION", help="When the pod ends, if the shell has not. At most 1h.")]
+Deadline = Annotated[str, typer.Option(metavar="DURATION", help="When the pod ends, if the shell has not.")]
 
 
 def shell(words: Words = None, deadline: Deadline = "1h", namespace: Namespace = None, context: Context = None) -> None:

@@ -11,7 +11,7 @@ from reeval_operator.contracts.verdict import Arm, Lift
 from reeval_operator.errors import Invalid
 from reeval_operator.verdict import fairness
 
-Outcomes = dict[str, list[bool | None]]  # by case
+Outcomes = dict[str, list[float | None]]  # by case: passes, or scores
 WORDS = {"helped": "fixed", "made it worse": "regressed"}
 # How an arm is recognised in the other run, surest first: a new model renames the cell, but not its environment.
 IDENTITIES: list[Callable[[Arm], str]] = [
@@ -70,9 +70,11 @@ def compare_runs(before: Record, after: Record) -> Comparison:
     old_attempts, new_attempts = by_cell(before), by_cell(after)
     old_prints, new_prints, labels = fingerprints(before), fingerprints(after), facts.all_arm_labels(after)
     cells = [((name, old["key"]), (name, new["key"])) for name, old, new in pairs]
-    sides = [outcomes(old_attempts[old], new_attempts[new]) for old, new in cells]
+    on_scores = {verdict["name"] for verdict in after["evals"] if verdict.get("measure") == "score"}
+    sides = [outcomes(old_attempts[old], new_attempts[new], scored=new[0] in on_scores) for old, new in cells]
+    scored = {place for place, (name, _, _) in enumerate(pairs) if name in on_scores}
     # One family, so that a gate on many evals still raises at most 5% false alarms.
-    effects = effect.compare([(old, new) for old, new, _ in sides])
+    effects = effect.compare([(old, new) for old, new, _ in sides], scored=scored)
     differences = []
     for (name, old, new), (old_cell, new_cell), found, side in zip(pairs, cells, effects, sides, strict=True):
         changed = changed_parts(old_prints.get(old_cell, {}), new_prints.get(new_cell, {}))
@@ -109,13 +111,16 @@ def by_cell(record: Record) -> dict[Cell, list[AttemptRecord]]:
     return found
 
 
-def outcomes(before: list[AttemptRecord], after: list[AttemptRecord]) -> tuple[Outcomes, Outcomes, list[str]]:
+def outcomes(
+    before: list[AttemptRecord], after: list[AttemptRecord], *, scored: bool
+) -> tuple[Outcomes, Outcomes, list[str]]:
     """One arm's outcomes in each run, and the checks that they leave out because one run could not pass them."""
     old, new = fairness.sides(before), fairness.sides(after)
     # A program that has gone since the first run is a regression, so its check stays in.
     left_out = {case: old[case].cannot_pass(new[case]) | new[case].not_given for case in old if case in new}
+    quality = fairness.score if scored else fairness.passed
     earlier, later = (
-        {case: [fairness.passed(attempt, names) for attempt in side[case].attempts] for case, names in left_out.items()}
+        {case: [quality(attempt, names) for attempt in side[case].attempts] for case, names in left_out.items()}
         for side in (old, new)
     )
     return earlier, later, sorted(set().union(*left_out.values()))

@@ -152,3 +152,8 @@ def run_seconds(record: Overview) -> float | None:
 def ended(record: Overview) -> int:
     counts = record["counts"]
     return counts["passed"] + counts["failed"] + counts["errored"] + counts["skipped"]
+
+
+def adds_attempts(record: Overview) -> bool:
+    """A retry or a top-up of a regrade still says that it was regraded, but starts agents."""
+    return "retryOf" in record or "moreOf" in record

@@ -41,7 +41,7 @@ def opening(record: Record, views: list[EvalView]) -> str:
 
 def caveats(record: Record) -> list[str]:
     counts, found = record["counts"], []
-    if "regradeOf" in record:
+    if "regradeOf" in record and not facts.adds_attempts(record):
         found.append(f"this is a regrade, which flipped {plural(len(record.get('flipped', [])), 'outcome')}")
     if how := CUT_SHORT.get(record.get("outcome", "")):
         found.append(f"{how} with {counts['skipped']:,} of {plural(counts['total'], 'attempt')} not run")

@@ -94,7 +94,8 @@ def origins(record: Record) -> list[str]:
     if where := origin_label(record):
         lines.append(f"the evals were at {where}")
     if "regradeOf" in record:
-        lines.append(f"regraded from the agents' work in run {record['regradeOf']}; no agent ran")
+        agents = "" if facts.adds_attempts(record) else "; no agent ran"
+        lines.append(f"regraded from the agents' work in run {record['regradeOf']}{agents}")
     if earlier := record.get("moreOf") or record.get("retryOf"):
         lines.append(f"with the attempts of run {earlier}")
     return lines

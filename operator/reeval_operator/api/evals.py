@@ -25,6 +25,7 @@ from reeval_operator.contracts.attempt import Protocol
 HarnessId = Annotated[str, shaped(r"^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$", "ASCII letters, digits and ._:@+-=[]")]
 Measure = Literal["pass", "score", "tokens", "cost", "time"]
 MOST_CASES = 2000
+MOST_RUNS = 10_000
 
 
 class Compare(Model):
@@ -116,7 +117,7 @@ class Case(Model):
 
 class EvalDefaults(Model):
     environment: Name | None = optional("Where attempts start. An eval's replaces the run's.")
-    runs: int | None = optional("Attempts per cell and case. 1, or 4 in a compare with one case.", ge=1, le=10_000)
+    runs: int | None = optional("Attempts per cell and case. 1, or 4 in a compare with one case.", ge=1, le=MOST_RUNS)
     timeout: Duration | None = optional("For an attempt's steps, without queueing and setup. 15m by default.")
     gate: Gate | None = optional("What must hold to pass. By default, every attempt of a gated cell passes.")
     judge: Judge | None = optional("The model that answers `judge` checks.")

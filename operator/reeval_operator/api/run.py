@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from reeval_operator.api.base import Duration, Label, Model, Name, Quantity, ShellText, many, optional, required, shaped
 from reeval_operator.api.environment import EnvironmentSpec, Url
-from reeval_operator.api.evals import EvalDefaults, Gate, HarnessId, NamedEval
+from reeval_operator.api.evals import MOST_RUNS, EvalDefaults, Gate, HarnessId, NamedEval
 from reeval_operator.api.sources import Digest, Repo, Secret
 from reeval_operator.harnesses import KINDS
 
@@ -74,7 +74,7 @@ class Selector(Model):
 
 class Profile(Model):
     name: Name = required("The name that `profile` and --profile pick it by.")
-    runs: int | None = optional("Replaces `runs`, of the run and of every eval.", ge=1, le=10_000)
+    runs: int | None = optional("Replaces `runs`, of the run and of every eval.", ge=1, le=MOST_RUNS)
     harnesses: list[str] = many("Only the harnesses whose ids are, hold or match one of these.", 32)
     evals: list[str] = many("Only the evals whose names are, hold or match one of these.", 200)
     only_cases: list[str] = many("Replaces the run's.", 100)

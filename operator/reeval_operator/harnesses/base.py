@@ -30,6 +30,7 @@ class Driver:
     other_skills_folders: ClassVar[tuple[str, ...]] = ()  # where else it looks, in the workspace or under `~/`
     plugin_manifests: ClassVar[tuple[str, ...]] = ()  # a plugin holds one of these; with none, plugins are refused
     reads_plugin_skills: ClassVar[bool] = True
+    sees_case_vars: ClassVar[bool] = False  # they may hold what a check expects
     session_logs: ClassVar[str | None] = None  # a glob under `~/`, if a sub-agent can outlast the turn
 
     def __init__(self, agent: Agent) -> None:
@@ -68,6 +69,10 @@ class Driver:
 
     def env(self) -> dict[str, str]:
         return {}
+
+    def whole_env(self, given: dict[str, str]) -> dict[str, str]:
+        shown = (name for name in given if self.sees_case_vars or not name.startswith("REEVAL_VAR_"))
+        return {name: given[name] for name in shown} | self.env()
 
     def probe(self) -> str | None:
         """A shell command that prints the version last, or fails having printed what the image lacks."""

@@ -25,6 +25,7 @@ _SDK_VARIABLES = {
 
 class Command(Driver):
     speaks_events = False
+    sees_case_vars = True
     skills_folder = "~/.agents/skills"
 
     @classmethod

@@ -43,7 +43,7 @@ class Environments:
             above = [link for link in above if link not in below]
             replaced = [
                 (field, link)
-                for field in ("sandbox", "workspace")
+                for field in ("sandbox", "workspace", "egress")
                 if instead is None and any(getattr(self._specs[one], field) for one in below if one not in arm.chain)
                 for link in above
                 if getattr(self._specs[link], field)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 
+from reeval_operator.api.evals import MOST_RUNS
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.contracts.record import Overview
 from reeval_operator.contracts.verdict import EvalVerdict
 from reeval_operator.errors import Invalid
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.frozen import Frozen
-
-MOST_RUNS = 10_000
 
 
 def raised(frozen: Frozen, plan: Plan, earlier: Overview | None, asked: EvalRunSpec) -> Frozen:

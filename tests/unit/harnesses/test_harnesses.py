@@ -322,3 +322,9 @@ def test_gemini_learns_how_a_command_ended_from_what_its_model_is_told(told, ok)
     ]
     harness.note_results([Call("1", "run_shell_command", arguments, told)])
     assert [(event["ok"], event["output"]) for event in harness.finish()] == [(ok, "out")]
+
+
+@pytest.mark.parametrize("kind", TURNS)
+def test_no_cli_sees_the_variables_that_may_hold_a_checks_answer(kind):
+    env = start(kind).whole_env({"REEVAL_VAR_expected": "42", "LANG": "C"})
+    assert env["LANG"] == "C" and "REEVAL_VAR_expected" not in env

@@ -170,6 +170,12 @@ def test_an_environment_that_is_not_at_hand_may_have_root():
     refusals.check(plan({"steps": [{"hasFile": {"path": "/etc/a"}}]}, {"env": {}}, environment="env"), {"env"})
 
 
+def test_an_arm_that_reopens_the_cases_network_draws_a_warning():
+    closed = cases(a={"environment": {"egress": {"mode": "deny-all"}}})
+    planned = plan(closed, {"env": {"egress": {"mode": "allow-all"}}}, environment="env")
+    assert "the `egress` of" in review.check(planned, {})[0]
+
+
 def test_an_arm_that_replaces_the_cases_image_draws_a_warning():
     planned = plan(cases(a={"environment": {"sandbox": {"image": "own"}}}), {"env": ROOT}, environment="env")
     assert review.check(planned, {}) == [

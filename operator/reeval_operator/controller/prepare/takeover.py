@@ -19,7 +19,6 @@ from reeval_operator.contracts.record import Overview, Try
 from reeval_operator.controller.prepare import regrader
 from reeval_operator.controller.runs.results import COUNTED, awaits_only_its_judge, failed_in_setup
 from reeval_operator.errors import Invalid
-from reeval_operator.grading import scores
 from reeval_operator.plan import more, regrade
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.frozen import Frozen, Takeover
@@ -208,8 +207,8 @@ class Taker:
         if "summary" in said:
             return {"number": 1, "summary": said["summary"], "rerun": None}
         why = said.get("cannot") or (said["readsFiles"] and self._why_no_files(one["summary"]))
-        if not why and {"run", "serve"}.intersection(said["kinds"]):
-            why = _lost_state(attempt, change)
+        if not why and {"run", "serve"}.intersection(said["kinds"]) and attempt.environment.spec.services:
+            why = "a command would not find what the agent left in `services`, which is not stored"
         # The changed checks' results go, so that a later regrade with the same checks does not take them for current.
         stale = {change.steps[place]["name"] for place in changed}
         standing = [check for check in one["summary"].get("checks", []) if check["name"] not in stale]
@@ -225,14 +224,6 @@ class Taker:
         if "blob" in files and not self._cache.use(files["blob"]):
             return "the cache no longer holds its files; the chart's cacheSize sets how long they stay"
         return files.get("missing")
-
-
-def _lost_state(attempt: Attempt, change: regrade.Change) -> str | None:
-    if attempt.environment.spec.services:
-        return "a command would not find what the agent left in `services`, which is not stored"
-    if change.steps[scores.last_turn(change.steps)]["args"].get("keepRunning"):
-        return "a command would not find the processes that `keepRunning` left up, which are not stored"
-    return None
 
 
 def _for_good(summary: Summary) -> Summary:

@@ -228,7 +228,7 @@ class Conversation:
             raise InfraError(reason, message)
 
     def _env(self) -> dict[str, str]:
-        return self._sandbox.env("agent") | self._harness.env()
+        return self._harness.whole_env(self._sandbox.env("agent"))
 
     def _read(self, line: str) -> None:
         self._last_line = time.monotonic()

@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from reeval_operator.api.evals import MOST_RUNS
 from reeval_operator.contracts.verdict import Change, Lift, Measure, Word
 from reeval_operator.plan.cells import MOST_ATTEMPTS
 from reeval_operator.verdict.design import ALPHA, MIN_COUNTED, Design, Look
@@ -18,7 +19,6 @@ from .tally import Grid, Outcomes, Pair, Tally, grids
 
 UNDECIDED: Word = "can't tell yet"
 SAME: Word = "no real difference"
-MOST_RUNS = 10_000
 
 # Has the last say on `helped`. It is given a comparison's place and the look, and answers with a word and a reason.
 Veto = Callable[[int, Look], tuple[Word, str] | None]
@@ -86,15 +86,16 @@ def compare(
     veto: Veto | None = None,
     *,
     of_passes: bool = False,
+    scored: Collection[int] = (),
 ) -> list[Effect]:
     """The effect in each (baseline, variant) pair of one eval, corrected as one family.
 
     It is as of the design's last look within the leading `done` pairs, and a decided effect stays as it was. With no
-    design, passes are tested once, and nothing is held back. `of_passes` tests passes at the design's looks, with no
-    margin, whatever its measure.
+    design, passes are tested once, or scores in the pairs at the places `scored`, and nothing is held back. `of_passes`
+    tests passes at the design's looks, with no margin, whatever its measure.
     """
-    family = _Family(pairs, design, veto, of_passes=of_passes, words_only=False)
-    return [family.describe(tested) for tested in family.test(done)]
+    family = _Family(pairs, design, veto, of_passes=of_passes, words_only=False, scored=scored)
+    return [family.describe(index, tested) for index, tested in enumerate(family.test(done))]
 
 
 def words(
@@ -134,10 +135,12 @@ class _Family:
         *,
         of_passes: bool,
         words_only: bool,
+        scored: Collection[int] = (),
     ) -> None:
         self._pairs = [_as_grids(*pair) for pair in pairs]
         self._design, self._veto, self._words_only = design, veto, words_only
         self._measure: Measure = design.measure if design and not of_passes else "pass"
+        self._measures: list[Measure] = ["score" if index in scored else self._measure for index in range(len(pairs))]
         self._margin = design.margin if design and not of_passes else None
 
     def test(self, done: int | None) -> list[_Tested]:
@@ -167,7 +170,7 @@ class _Family:
     def _at(self, look: Look, tallies: dict[int, Tally], others: int = 0) -> dict[int, _Tested]:
         own = look._replace(level=look.level / max(len(self._pairs), 1))
         bounds = (own.level / 2, look.level / 2) if self._words_only else (0.0, 1.0)
-        raw = [p_value(tally, self._measure, bounds) for tally in tallies.values()]
+        raw = [p_value(tally, self._measures[index], bounds) for index, tally in tallies.items()]
         adjusted = _holm([*raw, *[None] * others], look.level)
         found = zip(tallies.items(), adjusted, strict=False)
         return {index: self._judge(index, _Tested(tally, own, p)) for (index, tally), p in found}
@@ -206,11 +209,11 @@ class _Family:
         sizes = lifts if self._measure in ("pass", "score") else map(_change, lifts)
         return all(abs(size) < (self._margin or 0) for size in sizes)
 
-    def describe(self, tested: _Tested) -> Effect:
+    def describe(self, index: int, tested: _Tested) -> Effect:
         tally, look, p, word, note = tested
         if not tally:
             return Effect(UNDECIDED)
-        estimate = interval.estimate(tally, self._measure)
+        estimate = interval.estimate(tally, self._measures[index])
         low, high = _agreeing(p, tally.lift, *estimate.interval(look.level))
         like_these = interval.like_these(tally, look.level)
         return Effect(
@@ -219,7 +222,7 @@ class _Family:
             low=low,
             high=high,
             p=p,
-            method=self._method(tally, look),
+            method=_method(tally, look, self._measures[index]),
             population="repeated runs of " + ("this one case" if len(tally) == 1 else f"these {len(tally)} cases"),
             more_runs=self._more_runs(tested, estimate) if word == UNDECIDED and not note else None,
             fixed=tally.flipped(1),
@@ -250,14 +253,15 @@ class _Family:
         first = bisect_left(later, True, key=would_tell)
         return max(1, math.ceil(later[first].pairs / cases) - runs) if first < len(later) else None
 
-    def _method(self, tally: Tally, look: Look) -> str:
-        if look.spent:
-            return "exact sequential sign test"
-        if self._measure != "pass":
-            return f"exact permutation test within {'cases' if permutation.shuffles(tally) else 'pairs'}"
-        if len(tally) == 1:
-            return "Boschloo's exact test"
-        return "exact McNemar test" if tally.counts.max() == 1 else "exact test stratified by case"
+
+def _method(tally: Tally, look: Look, measure: Measure) -> str:
+    if look.spent:
+        return "exact sequential sign test"
+    if measure != "pass":
+        return f"exact permutation test within {'cases' if permutation.shuffles(tally) else 'pairs'}"
+    if len(tally) == 1:
+        return "Boschloo's exact test"
+    return "exact McNemar test" if tally.counts.max() == 1 else "exact test stratified by case"
 
 
 @lru_cache(maxsize=64)

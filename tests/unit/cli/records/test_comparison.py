@@ -77,3 +77,14 @@ def test_hostile_names_stay_text(compare, flags):
     ran = compare(hostile_record(), hostile_record(), *flags)
     assert_inert(ran.out)
     assert "window.owned" in ran.out
+
+
+@pytest.mark.parametrize(("measure", "code"), [("score", 1), ("pass", 0)])
+def test_a_lower_score_is_a_regression_where_scores_are_the_measure(compare, measure, code):
+    runs = make_record({"a": "FFFFFF"}), make_record({"a": "FFFFFF"}, number=2)
+    for run, score in zip(runs, (0.8, 0.3), strict=True):
+        run["evals"][0]["measure"] = measure
+        for attempt in run["attempts"]:
+            attempt["score"] = score
+    ran = compare(*runs, "--fail-on-regression")
+    assert ran.code == code and ("lift -50 points" in ran.out) == bool(code)
