@@ -113,7 +113,7 @@ def test_each_command_has_a_line_under_verbose(release, tmp_path):
     }
     (tmp_path / "run.yaml").write_text(json.dumps(resource("EvalRun", "verbose", spec)))
     said = release.reeval("run", tmp_path, "-v", check=True).stderr
-    assert re.search(r"setup 1/2 \$ true → exit 0 · \S+\n.*setup 2/2 \$ echo two → exit 0", said), said
+    assert re.search(r"setup 1/2 \$ true → exit 0 · .+\n.*setup 2/2 \$ echo two → exit 0", said), said
 
 
 def test_setups_time_is_not_the_evals(scenes):

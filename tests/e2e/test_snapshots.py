@@ -74,7 +74,7 @@ def test_a_restored_attempt_still_has_its_setup_log(scenes):
     [
         ("secret", 2, "each attempt runs its own setup: the secret NPM_TOKEN reaches setup"),
         ("process", 3, "each attempt runs its own setup: setup left a process running"),  # and the pod that found out
-        ("unreadable", 3, "each attempt runs its own setup: could not archive what setup made: tar: workspace/sealed"),
+        ("unreadable", 3, "each attempt runs its own setup: could not archive the files: tar: workspace/sealed"),
         ("never", 2, "each attempt runs its own setup: snapshot is `never`"),
         ("always", 1, "setup ran once, and every attempt restored its files"),
     ],

@@ -1,6 +1,7 @@
 """Suites, gates, budgets and verify, on the cluster."""
 
 import json
+import re
 
 import pytest
 
@@ -128,7 +129,8 @@ def test_merely_loading_a_skill_or_calling_a_tool_is_no_lift(release):
     assert [[check["passed"] for check in arm["checks"]] for arm in (baseline, variant)] == [[0, 0, 1], [1, 1, 1]]
     assert [check.get("leftOut") for check in variant["checks"]] == [True, True, None]
     assert (variant["lift"]["points"], variant["models"]) == (0, [tour.MODELS["gemini"]])
-    assert "skill greet in 1 of 1, tool local/echo in 1 of 1" in release.reeval("show", run.name).stdout
+    shown = release.reeval("show", run.name).stdout
+    assert "tool local/echo in 1 of 1" in shown and re.search(r"skill greet +full +1 of 1 +1 of 1", shown), shown
 
 
 def test_harnesses_can_be_the_arms_and_a_worse_one_misses_its_gate(release):

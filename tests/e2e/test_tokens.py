@@ -44,7 +44,9 @@ def test_a_token_opens_only_its_own_try(release):
 
         assert ask(token, pod, f"/blobs/{own_blob}")[0] == 200
         assert ask(token, pod, f"/blobs/{their_blob}")[0] == 403
-        assert ask(token, pod, "/blob", "PUT", b"x")[0] == 403
+        status, stored = ask(token, pod, "/blob", "PUT", b"its final files")
+        assert status == 200 and stored.startswith(b"made:")  # so it cannot stand in for a user's upload
+        assert ask(*theirs, f"/blobs/{stored.decode()}")[0] == 403
         assert ask(token, pod, "/result", "POST", b"{}")[0] == 400
         assert ask(token, "a-second-pod", "/spec")[0] == 410
         assert ask(token, theirs[1], "/result", "POST", b"{}")[0] == 410
