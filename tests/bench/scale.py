@@ -30,7 +30,7 @@ def node(number):
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {"name": f"simulated-{number}", "labels": SIMULATED},
+        "metadata": {"name": f"simulated-{number}", "labels": SIMULATED | {"kubernetes.io/os": "linux"}},
         "spec": {"taints": [{"key": "reeval.dev/simulated", "effect": "NoSchedule"}]},
         "status": {"capacity": room, "allocatable": room},
     }
