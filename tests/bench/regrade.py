@@ -9,7 +9,7 @@ from tests.bench import scale
 from tests.bench.reports import REEVAL
 from tests.support.cluster import call, resource
 
-OBSERVED = {"hosts": [], "skillsPresent": [], "skillsLoaded": [], "used": {}, "partial": []}
+OBSERVED = {"hosts": [], "skillsPresent": [], "skillsLoaded": [], "used": {}, "partial": [], "spent": 5}
 TRANSCRIPT = [{"type": "text", "text": "word " * 200}] * 50 + [{"type": "text", "text": "hello"}]
 FAILED = {"name": "greets", "status": "fail", "message": "it does not"}
 RESULT = {
