@@ -40,7 +40,7 @@ async def play_supervisors(run, attempts, result=lambda _: RESULT, seconds=ATTEM
     """Does what a supervisor would, for each pod that the scheduler binds."""
     release = run.release
     operator = f"http://{faults.pods_of(release, 'operator')[0]['status']['podIP']}:{pod_layout.ATTEMPT_PORT}"
-    pods = f"/api/v1/namespaces/{release.namespace}/pods?watch=1&fieldSelector=spec.nodeName!="
+    pods = f"/api/v1/namespaces/{release.namespace}/pods?watch=1&resourceVersion=0&fieldSelector=spec.nodeName!="
     pods += f"&labelSelector={pod_layout.RUN_LABEL}={run.uid}"
 
     async def supervise(http, pod):
