@@ -176,7 +176,7 @@ def script_of(kind):
         calls = [tour.use_skill(kind, "greet")]
         if "Load-marker" not in request.text:
             calls += [tour.run(kind, tour.COMMAND), tour.run(kind, "echo broke; exit 3"), tour.echo(kind, "local")]
-            calls += [tour.echo(kind, "broken"), tour.run(kind, f"setsid nohup {SERVER}")]
+            calls += [tour.echo(kind, "broken"), tour.run(kind, f"setsid nohup {SERVER} sleep 1")]
         if "Anew, please" in request.text:
             return Say("I remember." if "Work on it." in request.text else "I am new here.")
         return calls[request.results] if request.results < len(calls) else Say("Done.")
