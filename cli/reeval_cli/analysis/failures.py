@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from reeval_cli.analysis import signatures
 from reeval_cli.analysis.grouping import Arms, Key, Share, commonest, grouped
+from reeval_cli.records import facts
 from reeval_operator.contracts.attempt import Check
 from reeval_operator.contracts.record import AttemptRecord, Record
 from reeval_operator.grading import telling
 
 Kind = Literal["fail", "undecided", "infra-error"]
-_UNTOUCHED = "untouched/"
 _OF_A_COMMAND = ("it ", "its ")  # how the message of a `run` or `serve` check begins
 _OF_A_CALL = "the last matching "  # and that of a check on the agent's calls, where it quotes one's output
 
@@ -41,7 +41,9 @@ def causes(record: Record, eval_name: str | None = None, known: Mapping[str, lis
     """
     attempts = [attempt for attempt in record["attempts"] if eval_name in (None, attempt["eval"])]
     if record["verify"]:  # there, an attempt that did nothing is meant to fail
-        attempts = [each for each in attempts if each["outcome"] != "fail" or not each["cell"].startswith(_UNTOUCHED)]
+        attempts = [
+            each for each in attempts if each["outcome"] != "fail" or not each["cell"].startswith(facts.UNTOUCHED)
+        ]
     found = [
         (sign.key._replace(where=f"{sign.kind} {sign.key.where}"), (attempt, sign))
         for attempt in attempts
@@ -64,7 +66,7 @@ def signs(attempt: AttemptRecord, logs: Mapping[str, str]) -> Iterator[Sign]:
         yield _of_ending("infra-error", attempt["fault"]["reason"] if "fault" in attempt else "", attempt["message"])
     if attempt["outcome"] != "fail":
         return
-    failed = [check for check in attempt.get("checks", []) if check["status"] != "pass" and not check.get("reportOnly")]
+    failed = facts.failed_checks(attempt)
     if attempt.get("cutShort") or not failed:
         yield _of_ending("fail", "", attempt["message"])
     # A check that this arm could never pass is the cause only where there is no other.
