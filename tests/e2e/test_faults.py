@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import time
 from collections import Counter
@@ -94,7 +95,7 @@ def test_a_second_operator_waits_for_the_first(release, beacon):
 def test_nothing_starts_while_the_gateway_is_down(release, beacon):
     beacon.gate.set()
     with faults.down(release, "gateway"):
-        time.sleep(1.5)  # until the operator's next probe
+        until(lambda: re.search(r"^reeval_gateway_up 0", faults.metrics(release), re.M))  # its probe has noticed
         run = release.start(**beacon.spec(2), retries=0)
         until(lambda: run.condition("Waiting").get("reason") == "GatewayDown")
         assert run.owned() == []
