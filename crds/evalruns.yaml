@@ -48,7 +48,6 @@ spec:
                 description: What must hold to pass. By default, every attempt of a gated cell passes.
               judge:
                 properties:
-                  model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
                   apiKey:
                     properties:
                       secretRef:
@@ -65,7 +64,17 @@ spec:
                     - {rule: '(has(self.secretRef) ? 1 : 0) + (has(self.fromEnv) ? 1 : 0) == 1', message: set secretRef}
                     - {rule: '!has(self.fromEnv)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use secretRef', fieldPath: .fromEnv}
                   baseURL: {description: Another server that speaks the provider's protocol., maxLength: 512, type: string}
-                required: [model, apiKey]
+                  bearerToken: {description: 'Sent as `Authorization: Bearer`, in place of `apiKey`.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                  headers:
+                    description: Added to each model request by the gateway.
+                    type: array
+                    maxItems: 16
+                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                  bedrock: {description: Reaches the model through Amazon Bedrock., type: object, x-kubernetes-preserve-unknown-fields: true}
+                  vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
+                  price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                  model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
+                required: [apiKey, model]
                 type: object
                 description: The model that answers `judge` checks.
                 x-kubernetes-validations:
@@ -74,12 +83,6 @@ spec:
                 description: The coding agents. Each runs every eval.
                 items:
                   properties:
-                    kind: {description: 'The coding agent: claude-code, codex, command, gemini, opencode.', maxLength: 253, pattern: ^(claude-code|codex|command|gemini|opencode)$, type: string}
-                    id: {description: 'Its name in results. By default it is made of kind, model, version and effort.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$', type: string}
-                    model: {description: 'The model. `opencode` and `command` take anthropic/MODEL, openai/MODEL or gemini/MODEL.', maxLength: 150, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@+=\[\]-]*$', type: string}
-                    effort: {description: Reasoning effort., maxLength: 16, pattern: '^[a-z]+$', type: string}
-                    version: {description: 'The npm version to install. By default, the one that this release was tested with.', maxLength: 48, pattern: '^[0-9]+\.[0-9]+\.[0-9]+[A-Za-z0-9.+-]*$', type: string}
-                    preinstalled: {description: Uses the image's own copy., type: boolean}
                     apiKey:
                       properties:
                         secretRef:
@@ -96,7 +99,33 @@ spec:
                       - {rule: '(has(self.secretRef) ? 1 : 0) + (has(self.fromEnv) ? 1 : 0) == 1', message: set secretRef}
                       - {rule: '!has(self.fromEnv)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use secretRef', fieldPath: .fromEnv}
                     baseURL: {description: Another server that speaks the provider's protocol., maxLength: 512, type: string}
-                    run: {description: 'For `command`: runs once a turn, the prompt on stdin, the reply on stdout.', maxLength: 30000, pattern: '^[^\x00]*$', type: string}
+                    bearerToken: {description: 'Sent as `Authorization: Bearer`, in place of `apiKey`.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                    headers:
+                      description: Added to each model request by the gateway.
+                      type: array
+                      maxItems: 16
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    bedrock: {description: Reaches the model through Amazon Bedrock., type: object, x-kubernetes-preserve-unknown-fields: true}
+                    vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
+                    price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                    kind: {description: 'The coding agent: claude-code, codex, command, gemini, opencode.', maxLength: 253, pattern: ^(claude-code|codex|command|gemini|opencode)$, type: string}
+                    id: {description: 'Its name in results. By default it is made of kind, model, version and effort.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$', type: string}
+                    model: {description: 'The model. `opencode`, `acp` and `command` take anthropic/MODEL, openai/MODEL or gemini/MODEL.', maxLength: 150, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@+=\[\]-]*$', type: string}
+                    effort: {description: Reasoning effort., maxLength: 16, pattern: '^[a-z]+$', type: string}
+                    version: {description: 'The npm version to install. By default, the one that this release was tested with.', maxLength: 48, pattern: '^[0-9]+\.[0-9]+\.[0-9]+[A-Za-z0-9.+-]*$', type: string}
+                    preinstalled: {description: Uses the image's own copy., type: boolean}
+                    package: {description: 'For `acp`: the npm package to install. Without it, the image must hold the agent.', maxLength: 253, pattern: '^(@[a-z0-9][a-z0-9._-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*@[0-9]+\.[0-9]+\.[0-9]+[A-Za-z0-9.+-]*$', type: string}
+                    run: {description: 'For `command`: runs once a turn, the prompt on stdin, the reply on stdout. For `acp`: starts the agent.', maxLength: 30000, pattern: '^[^\x00]*$', type: string}
+                    args:
+                      description: More arguments for the agent's program.
+                      items: {maxLength: 30000, pattern: '^[^\x00]*$', type: string}
+                      maxItems: 64
+                      type: array
+                    env:
+                      description: Variables for the agent's program, over the environment's.
+                      type: array
+                      maxItems: 64
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                   required: [kind]
                   type: object
                   x-kubernetes-validations:
@@ -885,7 +914,6 @@ spec:
                       description: What must hold to pass. By default, every attempt of a gated cell passes.
                     judge:
                       properties:
-                        model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
                         apiKey:
                           properties:
                             secretRef:
@@ -902,7 +930,17 @@ spec:
                           - {rule: '(has(self.secretRef) ? 1 : 0) + (has(self.fromEnv) ? 1 : 0) == 1', message: set secretRef}
                           - {rule: '!has(self.fromEnv)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use secretRef', fieldPath: .fromEnv}
                         baseURL: {description: Another server that speaks the provider's protocol., maxLength: 512, type: string}
-                      required: [model, apiKey]
+                        bearerToken: {description: 'Sent as `Authorization: Bearer`, in place of `apiKey`.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                        headers:
+                          description: Added to each model request by the gateway.
+                          type: array
+                          maxItems: 16
+                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                        bedrock: {description: Reaches the model through Amazon Bedrock., type: object, x-kubernetes-preserve-unknown-fields: true}
+                        vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
+                        price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                        model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
+                      required: [apiKey, model]
                       type: object
                       description: The model that answers `judge` checks.
                       x-kubernetes-validations:

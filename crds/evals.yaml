@@ -39,7 +39,6 @@ spec:
                 description: What must hold to pass. By default, every attempt of a gated cell passes.
               judge:
                 properties:
-                  model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
                   apiKey:
                     properties:
                       secretRef:
@@ -56,7 +55,17 @@ spec:
                     - {rule: '(has(self.secretRef) ? 1 : 0) + (has(self.fromEnv) ? 1 : 0) == 1', message: set secretRef}
                     - {rule: '!has(self.fromEnv)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use secretRef', fieldPath: .fromEnv}
                   baseURL: {description: Another server that speaks the provider's protocol., maxLength: 512, type: string}
-                required: [model, apiKey]
+                  bearerToken: {description: 'Sent as `Authorization: Bearer`, in place of `apiKey`.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                  headers:
+                    description: Added to each model request by the gateway.
+                    type: array
+                    maxItems: 16
+                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                  bedrock: {description: Reaches the model through Amazon Bedrock., type: object, x-kubernetes-preserve-unknown-fields: true}
+                  vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
+                  price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
+                  model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
+                required: [apiKey, model]
                 type: object
                 description: The model that answers `judge` checks.
                 x-kubernetes-validations:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import model_validator
 
+from reeval_operator.api.access import ModelAccess
 from reeval_operator.api.base import (
     OPAQUE,
     Duration,
@@ -17,7 +18,7 @@ from reeval_operator.api.base import (
     required,
     shaped,
 )
-from reeval_operator.api.environment import EnvironmentSpec, Url
+from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.sources import File, Secret, Source
 from reeval_operator.api.steps import Solution, Step
 from reeval_operator.contracts.attempt import Protocol
@@ -81,12 +82,17 @@ class Gate(Model):
         return self
 
 
-class Judge(Model):
+class Judge(ModelAccess):
     model: Annotated[str, shaped(r"^(anthropic|openai|gemini)/\S+$", "anthropic/, openai/ or gemini/ and a model")] = (
         required("anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.")
     )
     api_key: Secret = required("The provider's key. Only the gateway sees it.")
-    base_url: Url | None = optional("Another server that speaks the provider's protocol.", alias="baseURL")
+
+    @model_validator(mode="after")
+    def _has_a_credential(self) -> Self:
+        if not self.has_credential:
+            raise ValueError("a judge needs `apiKey`, or else `bearerToken`, `bedrock` or `vertex`")
+        return self
 
     @property
     def provider(self) -> tuple[Protocol, str]:

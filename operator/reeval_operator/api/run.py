@@ -1,13 +1,26 @@
 """A run of evals on harnesses."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from reeval_operator.api.base import Duration, Label, Model, Name, Quantity, ShellText, many, optional, required, shaped
-from reeval_operator.api.environment import EnvironmentSpec, Url
+from reeval_operator.api.access import ModelAccess
+from reeval_operator.api.base import (
+    OPAQUE,
+    Duration,
+    Label,
+    Model,
+    Name,
+    Quantity,
+    ShellText,
+    many,
+    optional,
+    required,
+    shaped,
+)
+from reeval_operator.api.environment import EnvironmentSpec, EnvVar
 from reeval_operator.api.evals import MOST_RUNS, EvalDefaults, Gate, HarnessId, NamedEval
-from reeval_operator.api.sources import Digest, Repo, Secret
+from reeval_operator.api.sources import Digest, Repo
 from reeval_operator.harnesses import KINDS
 
 MUTABLE = ("concurrency", "suspend", "cancel")
@@ -15,23 +28,37 @@ UPLOADED = {"evals", "environments"}  # the fields that `uploaded` holds
 LARGEST_UPLOADED = 16 << 20
 MOST_STORED_ENVIRONMENTS = 64  # the API server's budget for rules allows no more in one object
 
+_CREDENTIALS: dict[str, Any] = {
+    "api_key": True,
+    "bearer_token": True,
+    "bedrock": {"access_key_id", "secret_access_key", "session_token"},
+    "vertex": {"credentials"},
+}
+_VERSION = r"[0-9]+\.[0-9]+\.[0-9]+[A-Za-z0-9.+-]*"
+_PACKAGE = rf"^(@[a-z0-9][a-z0-9._-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*@{_VERSION}$"
 
-class Harness(Model):
+
+class Harness(ModelAccess):
     kind: Annotated[str, shaped(f"^({'|'.join(KINDS)})$", f"one of {', '.join(KINDS)}")] = required(
         f"The coding agent: {', '.join(KINDS)}."
     )
     id: HarnessId | None = optional("Its name in results. By default it is made of kind, model, version and effort.")
     model: Annotated[str, shaped(r"^[A-Za-z0-9][A-Za-z0-9._:/@+=\[\]-]*$", "a model's name", 150)] | None = optional(
-        "The model. `opencode` and `command` take anthropic/MODEL, openai/MODEL or gemini/MODEL."
+        "The model. `opencode`, `acp` and `command` take anthropic/MODEL, openai/MODEL or gemini/MODEL."
     )
     effort: Annotated[str, shaped(r"^[a-z]+$", "a word such as low or high", 16)] | None = optional("Reasoning effort.")
-    version: Annotated[str, shaped(r"^[0-9]+\.[0-9]+\.[0-9]+[A-Za-z0-9.+-]*$", "an exact version", 48)] | None = (
-        optional("The npm version to install. By default, the one that this release was tested with.")
+    version: Annotated[str, shaped(f"^{_VERSION}$", "an exact version", 48)] | None = optional(
+        "The npm version to install. By default, the one that this release was tested with."
     )
     preinstalled: bool = optional("Uses the image's own copy.", False)
-    api_key: Secret | None = optional("The provider's key. Only the gateway sees it.")
-    base_url: Url | None = optional("Another server that speaks the provider's protocol.", alias="baseURL")
-    run: ShellText | None = optional("For `command`: runs once a turn, the prompt on stdin, the reply on stdout.")
+    package: Annotated[str, shaped(_PACKAGE, "an npm package with its exact version, as in NAME@1.2.3")] | None = (
+        optional("For `acp`: the npm package to install. Without it, the image must hold the agent.")
+    )
+    run: ShellText | None = optional(
+        "For `command`: runs once a turn, the prompt on stdin, the reply on stdout. For `acp`: starts the agent."
+    )
+    args: list[ShellText] = many("More arguments for the agent's program.", 64)
+    env: list[EnvVar] = many("Variables for the agent's program, over the environment's.", 64, json_schema_extra=OPAQUE)
 
     @property
     def name(self) -> str:
@@ -40,15 +67,33 @@ class Harness(Model):
         effort = f"[effort={self.effort}]" if self.effort else ""
         return self.id or self.kind + version + model + effort
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What it was told to be, by field, without its credentials or where a secret is kept."""
+        given = self.model_dump(mode="json", exclude_defaults=True, exclude=_CREDENTIALS)
+        for field in given.keys() & {"env", "headers"}:
+            given[field] = {one["name"]: one.get("value") for one in given[field]}
+        return given
+
     @model_validator(mode="after")
     def _fields_fit(self) -> Self:
-        if self.kind == "command":
+        if self.package and self.kind != "acp":
+            raise ValueError("only an `acp` harness takes `package`")
+        if self.kind in ("command", "acp"):
             if not self.run or self.version or self.preinstalled:
-                raise ValueError("a `command` harness needs `run`, and takes neither `version` nor `preinstalled`")
-            if (self.api_key and not self.model) or (self.base_url and not self.api_key):
+                one = "an `acp`" if self.kind == "acp" else "a `command`"
+                raise ValueError(f"{one} harness needs `run`, and takes neither `version` nor `preinstalled`")
+            if (self.has_credential and not self.model) or (self.base_url and not self.has_credential):
                 raise ValueError("`apiKey` needs a `model` such as anthropic/MODEL, and `baseURL` needs an `apiKey`")
-        elif self.run or not self.model or not self.api_key:
+            if (self.headers or self.price) and not self.has_credential:
+                raise ValueError("`headers` and `price` are for calls through the gateway; add `model` and `apiKey`")
+        elif self.run or not self.model or not self.has_credential:
             raise ValueError(f"a `{self.kind}` harness needs `model` and `apiKey`, and takes no `run`")
+        if self.kind == "cursor" and (self.headers or self.given() & {"bearerToken", "bedrock", "vertex"}):
+            raise ValueError("`cursor` reaches only Cursor's service: it takes `apiKey`, and no `headers` or cloud")
+        names = [variable.name for variable in self.env]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"`env` sets {twice} twice; remove one")
         if self.version and self.preinstalled:
             raise ValueError("`preinstalled` uses the image's version, so it takes no `version`")
         return self

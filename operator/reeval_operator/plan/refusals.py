@@ -183,7 +183,7 @@ def _giveaways(eval_: Eval) -> Iterator[str]:
 
 
 def provider_of(harness: Harness) -> tuple[Protocol, str] | None:
-    return harnesses.load(harness.kind).provider(harness.model) if harness.api_key and harness.model else None
+    return harnesses.load(harness.kind).provider(harness.model) if harness.has_credential and harness.model else None
 
 
 def _is_priced(protocol: Protocol, model: str) -> bool:
@@ -197,7 +197,7 @@ def _of_budget(plan: Plan) -> Iterator[str]:
     if not budget or plan.spec.verify or not (budget.usd or budget.tokens):
         return
     for harness in plan.spec.harnesses:
-        if not harness.api_key:
+        if not harness.has_credential:
             yield f"budget: {harness.name} has no `apiKey`, so its tokens cannot be counted; drop `tokens` and `usd`"
     if budget.usd:
         models = [provider for harness in plan.spec.harnesses if (provider := provider_of(harness))]
