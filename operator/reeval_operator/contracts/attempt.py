@@ -8,7 +8,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-Protocol = Literal["anthropic", "openai", "gemini"]
+Protocol = Literal["anthropic", "openai", "gemini", "cursor"]
 Outcome = Literal["pass", "fail", "infra-error", "skipped"]
 Phase = Literal["pending", "starting", "setup", "turn", "checks"]
 
@@ -45,6 +45,8 @@ class Route(TypedDict):
 class ModelRoute(Route):
     protocol: Protocol
     model: str
+    cloud: NotRequired[str]  # whose price list applies, as providers/clouds.py names it
+    price: NotRequired[dict[str, str]]  # the user's own for `model`, by the fields of the API's Price
 
 
 class McpServer(TypedDict):
@@ -63,7 +65,9 @@ class Agent(TypedDict):
     kind: str
     model: str | None  # as the user wrote it
     effort: str | None
-    run: str | None  # the shell command of a `command` harness
+    run: str | None  # the shell command of a `command` or an `acp` harness
+    args: NotRequired[list[str]]  # the user's own, for the agent's program
+    env: NotRequired[list[Variable]]  # the user's own, for the agent's program alone
     blob: str | None  # the installed npm package; None when it is preinstalled, or there is none
     route: ModelRoute | None
     restricted: bool  # egress is limited, so the harness's web tools are off
@@ -168,6 +172,8 @@ class ModelCall(TypedDict):
     served: NotRequired[str]  # the model that the answer names; `model` is the one that the request named
     estimated: NotRequired[bool]  # the answer was cut before the provider had given its final counts
     specialRate: NotRequired[bool]  # it is billed at other than list prices, as fast mode is, so its cost is unknown
+    cloud: NotRequired[str]  # as in its route
+    price: NotRequired[dict[str, str]]  # as in its route, if it is a call to the route's model
 
 
 class Check(TypedDict):

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from reeval_operator import providers
+from reeval_operator.api.access import ModelAccess
 from reeval_operator.api.base import seconds
 from reeval_operator.api.environment import EnvVar, Policy
 from reeval_operator.api.environment import McpServer as McpSpec
 from reeval_operator.api.run import Harness
-from reeval_operator.api.sources import Secret, SecretRef
+from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts.attempt import Agent, McpServer, ModelRoute, Protocol, Spec, Variable
 from reeval_operator.contracts.tokens import ProxyClaims, Purpose, RelayClaims
-from reeval_operator.plan import refusals, steps
+from reeval_operator.plan import refusals, routes, steps
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.prepared import Prepared
 from reeval_operator.plan.work import Build, Work, secret_variable
@@ -106,7 +106,7 @@ def spec_for(job: Job, work: Work, access: Access) -> Spec:
         if item.cell.harness:
             spec["agent"] = _agent(item.cell.harness, job, access)
         if judge := item.part.judge:
-            spec["judge"] = _model_route(judge.provider, judge.api_key, judge.base_url, True, access)
+            spec["judge"] = _model_route(judge, judge.provider, True, access)
     return spec
 
 
@@ -138,16 +138,15 @@ def _variable(variable: EnvVar) -> Variable:
 def _agent(harness: Harness, job: Job, access: Access) -> Agent:
     prepared, provider = job.prepared, refusals.provider_of(harness)
     restricted = _proxy_claims(prepared.egress)["allow"] is not None
-    route = (
-        provider and harness.api_key and _model_route(provider, harness.api_key, harness.base_url, restricted, access)
-    )
     return {
         "kind": harness.kind,
         "model": harness.model,
         "effort": harness.effort,
         "run": harness.run,
+        "args": harness.args,
+        "env": list(map(_variable, harness.env)),
         "blob": job.install,
-        "route": route or None,
+        "route": _model_route(harness, provider, restricted, access) if provider else None,
         "restricted": restricted,
         "rules": prepared.rules,
         "skills": prepared.skills,
@@ -157,24 +156,14 @@ def _agent(harness: Harness, job: Job, access: Access) -> Agent:
     }
 
 
-def _model_route(
-    provider: tuple[Protocol, str], key: Secret, url: str | None, restricted: bool, access: Access
-) -> ModelRoute:
-    protocol, model = provider
-    assert key.secret_ref
-    value = access.secret(key.secret_ref).strip()
-    claims: RelayClaims = {"protocol": protocol, "url": url, "key": value, "headers": {}, "restricted": restricted}
-    host = urlsplit(url or providers.load(protocol).url).hostname or ""
-    return {"token": access.seal("relay", claims), "host": host, "protocol": protocol, "model": model}
+def _model_route(model: ModelAccess, provider: tuple[Protocol, str], restricted: bool, access: Access) -> ModelRoute:
+    return routes.model_route(model, provider, restricted=restricted, read=access.secret, seal=access.seal)
 
 
 def _mcp_server(server: McpSpec, access: Access) -> McpServer:
     if server.command:
         return {"name": server.name, "command": [server.command, *server.args], "env": list(map(_variable, server.env))}
-    headers = {
-        header.name: (access.secret(header.secret_ref) if header.secret_ref else header.value or "").strip()
-        for header in server.headers
-    }
+    headers = routes.headers(server.headers, access.secret)
     claims: RelayClaims = {"protocol": "mcp", "url": server.url, "key": None, "headers": headers, "restricted": False}
     host = urlsplit(server.url or "").hostname or ""
     return {"name": server.name, "route": {"token": access.seal("relay", claims), "host": host}}

@@ -129,15 +129,15 @@ class Work:
 
 
 def keys_of(eval_: Eval, cell: Cell) -> list[SecretRef]:
-    """The model keys that a cell needs."""
-    holders = [holder.api_key for holder in (cell.harness, eval_.judge) if holder]
-    return [key.secret_ref for key in holders if key and key.secret_ref]
+    """The secrets that a cell's harness and judge need."""
+    return [ref for holder in (cell.harness, eval_.judge) if holder for ref in holder.secret_refs]
 
 
-def secret_variables(prepared: Prepared, *, with_agent: bool) -> dict[str, SecretRef]:
+def secret_variables(prepared: Prepared, *, with_agent: bool, harness: Harness | None = None) -> dict[str, SecretRef]:
     """The secrets that the supervisor holds, by the name of its own variable for each."""
     spec = prepared.environment.spec
     variables: list[EnvVar] = [*spec.env, *(value for server in spec.mcp for value in server.env if with_agent)]
+    variables += harness.env if harness else []
     return {secret_variable(value.secret_ref): value.secret_ref for value in variables if value.secret_ref}
 
 
