@@ -11,11 +11,14 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --fork-strategy fewest --pytho
 demo: $(VENV)
 	$(BIN)/reeval demo
 
-test: prepare browser test-unit
+test: prepare browser test-unit test-integration
 	$(IN_CLUSTER) $(BIN)/pytest tests/e2e -m "not soak"
 
 test-unit: $(VENV) .venv/harbor
 	$(BIN)/pytest tests/unit
+
+test-integration: $(VENV)
+	$(BIN)/pytest tests/integration
 
 lint: $(VENV)
 	$(BIN)/ruff check $(CODE)
