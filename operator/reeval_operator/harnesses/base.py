@@ -38,6 +38,7 @@ class Driver:
         self.agent = agent
         self.workspace = pod_layout.WORKSPACE  # as the sandbox sees it
         self.lingers = False  # it has ended its turn, and only waits for commands that it left in the background
+        self.found_version = ""  # of the copy that runs, once that has shown it
 
     @classmethod
     def provider(cls, model: str) -> tuple[Protocol, str]:
@@ -75,7 +76,14 @@ class Driver:
         return {name: given[name] for name in shown} | self.env()
 
     def probe(self) -> str | None:
-        """A shell command that prints the version last, or fails having printed what the image lacks."""
+        """A quick shell command to run before the first turn. If it fails, it has printed what the attempt lacks."""
+        return None
+
+    def version_probe(self) -> str | None:
+        """A shell command that prints the version last, or fails having printed what the image lacks.
+
+        It starts the harness once more, so it runs only if the first turn has left `found_version` empty.
+        """
         return None
 
     def command(self) -> str:
@@ -94,6 +102,9 @@ class Driver:
         return []
 
     # For reading its requests to the model.
+
+    def note_client(self, user_agent: str) -> None:
+        """Told how the first request names its sender. No agent has acted by then, so that is the harness."""
 
     def named_model(self) -> str | None:
         """The model that its main conversation is to run on. None if the user left the choice to the harness."""

@@ -230,7 +230,24 @@ def test_an_mcp_servers_words_stay_text(tmp_path, monkeypatch):
 
 
 def probe(harness, folder):
-    return subprocess.run(["/bin/sh", "-c", harness.probe()], env={"PATH": folder}, capture_output=True, text=True)
+    script = harness.probe() if harness.agent["plugins"] else harness.version_probe()
+    return subprocess.run(["/bin/sh", "-c", script], env={"PATH": folder}, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "user_agent", "version"),
+    [
+        ("claude-code", "claude-cli/2.1.358 (external, sdk-cli)", "2.1.358"),
+        ("codex", "codex_exec/0.177.4-alpha.1 (Debian 12.0.0; x86_64)", "0.177.4-alpha.1"),
+        ("gemini", "GeminiCLI/0.72.0/gemini-3.1-pro-preview (linux; x64)", "0.72.0"),
+        ("opencode", "opencode/1.19.5 ai-sdk/provider-utils/4.0.1", "1.19.5"),
+        ("opencode", "ai-sdk/5.0.1", ""),
+    ],
+)
+def test_the_version_is_read_from_a_request_and_costs_no_start(kind, user_agent, version):
+    harness = start(kind)
+    harness.note_client(user_agent)
+    assert harness.found_version == version and "--version" not in harness.probe()
 
 
 def test_the_probe_prints_the_bare_version(tmp_path):

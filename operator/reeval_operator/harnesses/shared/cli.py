@@ -96,13 +96,18 @@ class Cli(Driver):
             found = " || ".join(f"[ -e {shlex.quote(f'{path}/{manifest}')} ]" for manifest in self.plugin_manifests)
             wanted = " or ".join(self.plugin_manifests)
             lines.append(or_fail(found, f"the plugin {name} has no {wanted}, so {self.program} would ignore it"))
-        lacks = self.needs if self.agent["blob"] else f"{self.program} on PATH, as the harness is `preinstalled`"
-        lines.append(
-            or_fail(f"said=$({self.version_command()})", f"{self.program} cannot run: the image needs {lacks}")
-        )
-        # Of `codex-cli 1.2.3` or `1.2.3 (Claude Code)`, only the number.
-        lines.append('for word in $said; do case $word in [0-9]*.*) echo "$word"; break; esac; done')
         return "\n".join(lines)
+
+    def version_probe(self) -> str:
+        lacks = self.needs if self.agent["blob"] else f"{self.program} on PATH, as the harness is `preinstalled`"
+        ask = or_fail(f"said=$({self.version_command()})", f"{self.program} cannot run: the image needs {lacks}")
+        # Of `codex-cli 1.2.3` or `1.2.3 (Claude Code)`, only the number is kept.
+        return f'{ask}\nfor word in $said; do case $word in [0-9]*.*) echo "$word"; break; esac; done'
+
+    def note_client(self, user_agent: str) -> None:
+        """Each CLI names itself first, as in `claude-cli/1.2.3 (external)` or `GeminiCLI/1.2.3/its-model`."""
+        if found := re.match(rf"{self.program}[\w-]*/(\d+\.\d+\.\d+[\w.+-]*)", user_agent, re.IGNORECASE):
+            self.found_version = found[1]
 
     def version_command(self) -> str:
         return f"{self.launcher()} --version"

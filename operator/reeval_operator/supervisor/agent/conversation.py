@@ -116,10 +116,10 @@ class Conversation:
         return skills.given(sandbox.files, self._harness, before)
 
     def open(self, spec: Spec, agent: Agent, link: OperatorClient) -> None:
-        """Equips the harness, and proves that it and its MCP servers start."""
+        """Equips the harness, and proves that the image suits it and that its MCP servers start."""
         sandbox, given = self._sandbox, self.equip(spec, agent, link)
-        if probe := self._harness.probe():
-            self._prove_harness(agent["kind"], probe)
+        if (probe := self._harness.probe()) and (fault := self._probe(probe)[1]):
+            raise self._ask_version() or fault
         if agent["mcp"]:
             from reeval_operator.supervisor.agent import mcp
 
@@ -131,6 +131,16 @@ class Conversation:
 
     def send(self, turn: Mapping[str, Any], seconds: float) -> str | None:
         """Runs a turn with a step's arguments. Returns why it did not end well, if it did not."""
+        try:
+            return self._take_turn(turn, seconds)
+        finally:
+            if self.turn == 1:
+                self.version = self._sandbox.safe(self._harness.found_version)[:100]
+                # Once the model has answered, a harness that no longer starts may be the agent's own doing.
+                if not self.version and (fault := self._ask_version()) and not (self.relay and self.relay.answered):
+                    raise fault
+
+    def _take_turn(self, turn: Mapping[str, Any], seconds: float) -> str | None:
         sandbox, harness = self._sandbox, self._harness
         self._begin(turn)
         stdout, lines = Output(), Lines(self._read)
@@ -287,10 +297,22 @@ class Conversation:
             event["spent"] = sum(tokens.total(call) for call in self.calls if call["by"] == "agent")
         self.transcript.add(event, self.turn, self._sandbox.clock.now() - self._began)
 
-    def _prove_harness(self, kind: str, probe: str) -> None:
+    def _ask_version(self) -> InfraError | None:
+        """Starts the harness only to record its version. Returns why it cannot start, if it cannot."""
+        if not (probe := self._harness.version_probe()):
+            return None
+        printed, fault = self._probe(probe)
+        self.version = "" if fault else printed.rpartition("\n")[2][:100]
+        return fault
+
+    def _probe(self, command: str) -> tuple[str, InfraError | None]:
+        """Returns the end of what the command printed, and the fault if it failed."""
         sandbox, stdout, stderr = self._sandbox, Output(), Output()
-        process = sandbox.agent.start(probe, self._env(), out=stdout.write, err=stderr.write)
-        if not sandbox.wait(process, START_TIMEOUT) or process.exit_code != 0:
-            said = sandbox.tail(stdout.text() + stderr.text())
-            raise InfraError("HarnessFailed", f"{kind} does not start in the sandbox image:{said}")
-        self.version = sandbox.tail(stdout.text()).rpartition("\n")[2][:100]
+        process = sandbox.agent.start(command, self._env(), out=stdout.write, err=stderr.write)
+        if process.ended.wait(START_TIMEOUT) and process.exit_code == 0:
+            return sandbox.tail(stdout.text()), None
+        process.kill()
+        said = sandbox.tail(stdout.text() + stderr.text())
+        return "", InfraError(
+            "HarnessFailed", f"{self._harness.agent['kind']} does not start in the sandbox image:{said}"
+        )

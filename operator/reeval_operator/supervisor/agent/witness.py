@@ -42,7 +42,9 @@ class Witness:
     def see(self, headers: Mapping[str, str], model: str, shown: Shown) -> list[Call]:
         """Takes in one request. Returns the calls in it that are new, and that the harness does not report."""
         client = headers.get("user-agent", "").partition("/")[0]
-        self._client = client if self._client is None else self._client
+        if self._client is None:
+            self._client = client
+            self._harness.note_client(headers.get("user-agent", ""))
         if self._harness.speaks_events and client != self._client:
             return []  # a program of the agent's
         self.asked = True
