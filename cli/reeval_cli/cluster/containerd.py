@@ -1,25 +1,56 @@
-"""Copies an image from buildah's store into the node, exporting and sending only the layers that it lacks."""
+"""Copies an image from buildah's store into the nodes, exporting and sending only the layers that they lack."""
 
 import hashlib
 import json
+import shutil
 import tarfile
 from pathlib import Path
 from typing import Any
 
-from reeval_cli.cluster import namespaces, paths
+from reeval_cli.cluster import paths
 from reeval_cli.cluster.shell import run
 
 GZIPPED_LAYER = "application/vnd.oci.image.layer.v1.tar+gzip"
+CTR = ("ctr", "--namespace", "k8s.io")
+NAME = "io.containerd.image.name"
+CONTENT = "containerd/io.containerd.content.v1.content"
 
 
-def load(image: str) -> None:
-    ctr = (*namespaces.entry(), "ctr", "--namespace", "k8s.io")
+def load(image: str, nodes: list[list[str]]) -> None:
+    """Each of `nodes` is a prefix that runs a command on that node."""
     layout, archive = paths.state() / "images", paths.state() / "image.tar"
     (layout / "index.json").unlink(missing_ok=True)  # an OCI layout of one image, among the blobs of earlier ones
     run("buildah", "push", "--quiet", "--compression-format=gzip", "--compression-level=1", image, f"oci:{layout}")
-    pack(layout, full_name(image), set(run(*ctr, "content", "list", "--quiet").split()), archive)
-    run(*ctr, "images", "import", archive)
+    on_all = set.intersection(*(set(run(*node, *CTR, "content", "list", "--quiet").split()) for node in nodes))
+    pack(layout, full_name(image), on_all, archive)
+    for node in nodes:
+        run(*node, *CTR, "images", "import", archive)
     archive.unlink()
+
+
+def copy_loaded(first: list[str], node: list[str], folder: Path) -> None:
+    """Gives a new node the images that were loaded into the first. It unpacks each when a pod first needs it."""
+    images, layout = loaded(run(*first, *CTR, "images", "list")), folder / "images"
+    layout.mkdir()
+    run("cp", "--archive", "--link", paths.state() / CONTENT / "blobs", layout)
+    # With these links in place, the import finds that it has each blob, and neither hashes nor stores it again.
+    run("cp", "--archive", "--link", layout / "blobs", folder / CONTENT)
+    entries = [
+        {"mediaType": kind, "digest": digest, "size": blob(layout, digest).stat().st_size, "annotations": {NAME: name}}
+        for name, kind, digest in images
+    ]
+    (layout / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": entries}))
+    (layout / "oci-layout").write_text(json.dumps({"imageLayoutVersion": "1.0.0"}))
+    send = 'tar --create --directory "$0" oci-layout index.json blobs | "$@"'
+    run("bash", "-o", "pipefail", "-c", send, layout, *node, *CTR, "images", "import", "--no-unpack", "-")
+    shutil.rmtree(layout)
+
+
+def loaded(listing: str) -> list[list[str]]:
+    """Picks from ctr's table each name, type and digest. A pulled image, which is listed by digest too, is left out."""
+    rows = [line.split()[:3] for line in listing.splitlines()[1:]]
+    pulled = {digest for name, _, digest in rows if "@" in name}
+    return [row for row in rows if row[2] not in pulled and not row[0].startswith("sha256:")]
 
 
 def pack(layout: Path, name: str, present: set[str], archive: Path) -> None:
@@ -33,7 +64,7 @@ def pack(layout: Path, name: str, present: set[str], archive: Path) -> None:
     ]
     content = json.dumps(manifest).encode()
     entry["digest"], entry["size"] = f"sha256:{hashlib.sha256(content).hexdigest()}", len(content)
-    entry["annotations"] = {"io.containerd.image.name": name}
+    entry["annotations"] = {NAME: name}
     blob(layout, entry["digest"]).write_bytes(content)
     (layout / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [entry]}))
 

@@ -1,4 +1,4 @@
-"""Runs the cluster as one kind node, on machines where Docker works."""
+"""Runs the cluster with kind, on machines where Docker works."""
 
 import json
 
@@ -24,23 +24,38 @@ def docker_works() -> bool:
 
 
 def resume() -> bool:
-    """Starts the node again if it was stopped, as after a reboot. Returns whether it still exists."""
+    """Starts the nodes again if they were stopped, as after a reboot. Returns whether the cluster still exists."""
     if not docker_works():
         raise ClusterError("the throwaway cluster runs in Docker, which does not answer. Start Docker, and try again.")
-    found = run("docker", "ps", "--all", f"--filter=name=^{NODE}$", "--format={{.State}}").strip()
-    if found and found != "running":
-        say("Starting the stopped node")
-        run("docker", "unpause" if found == "paused" else "start", NODE)
-    if found and not wait_until(lambda: succeeds("kubectl", "get", "--raw=/readyz"), 120):
+    if NODE not in (found := nodes()):
+        return False
+    for node, state in found.items():
+        if state != "running":
+            say(f"Starting the stopped node {node}")
+            run("docker", "unpause" if state == "paused" else "start", node)
+    if not wait_until(lambda: succeeds("kubectl", "get", "--raw=/readyz"), 120):
         raise ClusterError(f"Kubernetes does not answer in {NODE}. `reeval cluster down` deletes it, with its records.")
-    return bool(found)
+    return True
 
 
-def start() -> None:
+def nodes() -> dict[str, str]:
+    """Returns the state of each node's container, by name."""
+    ours = f"--filter=label=io.x-k8s.kind.cluster={NAME}"
+    listing = run("docker", "ps", "--all", ours, "--format={{.Names}} {{.State}}")
+    return dict(map(str.split, listing.splitlines()))
+
+
+def start(count: int) -> None:
     say("Starting Kubernetes with kind")
     (paths.state() / "kind").touch()
     stop()  # a node may be left from a cache folder that was deleted
-    run("kind", "create", "cluster", "--name", NAME, "--kubeconfig", paths.state() / "kubeconfig", "--wait", "3m")
+    roles = [{"role": "control-plane"}] + [{"role": "worker"}] * (count - 1)
+    config = json.dumps({"apiVersion": "kind.x-k8s.io/v1alpha4", "kind": "Cluster", "nodes": roles})
+    options = ["--name", NAME, "--kubeconfig", str(paths.state() / "kubeconfig"), "--wait", "3m", "--config", "-"]
+    run("kind", "create", "cluster", *options, stdin=config)
+    if count > 1:  # kind then keeps pods off the first node, and waits only for that one
+        run("kubectl", "taint", "node", NODE, "node-role.kubernetes.io/control-plane-")
+        run("kubectl", "wait", "--for=condition=Ready", "nodes", "--all", "--timeout=3m")
     system = ("kubectl", "--namespace", "kube-system")
     corefile = run(*system, "get", "configmap/coredns", "--output=jsonpath={.data.Corefile}")
     run(*system, "patch", "configmap/coredns", "--patch", json.dumps({"data": {"Corefile": TEST_ZONE + corefile}}))

@@ -7,29 +7,44 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from reeval_cli.cluster import bases, containerd, images, kind, namespaces, paths, prerequisites, release, uplink
+from reeval_cli.cluster import (
+    bases,
+    containerd,
+    images,
+    kind,
+    namespaces,
+    paths,
+    prerequisites,
+    release,
+    uplink,
+    workers,
+)
 from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.cluster.shell import say
 
 
-def up(with_uplink: bool = False) -> None:
+def up(with_uplink: bool = False, nodes: int | None = None) -> None:
+    """Without `nodes`, a running cluster keeps as many as it has, and a new one gets one."""
     with exclusively():
         running = resume()
         docker = paths.is_kind() if running else kind.docker_works()
         if not running:
             remove()
             (prerequisites.install_for_kind if docker else prerequisites.install_for_namespaces)()
+        elif nodes:
+            require_resizable(nodes)
         builder = images.Builder(docker)
         with ThreadPoolExecutor() as pool:
             operator, sandbox = pool.submit(builder.operator), pool.submit(builder.sandbox)
             if not running:
-                start(docker)
+                start(docker, nodes or 1)
         image = operator.result()
         builder.tag(sandbox.result(), paths.SANDBOX_IMAGE)
         load_once(paths.SANDBOX_IMAGE, version=sandbox.result())
         load_once(image)
         if not docker:
             load_once(bases.pause(image))
+            workers.resize(nodes or workers.count())
             if with_uplink:
                 uplink.connect()
         release.install(image)
@@ -57,7 +72,7 @@ def load(names: list[str]) -> None:
     with exclusively():
         require_up()
         for image in names:
-            copy_to_node(image)
+            copy_to_nodes(image)
 
 
 def require_up() -> None:
@@ -65,9 +80,22 @@ def require_up() -> None:
         raise ClusterError("the throwaway cluster is not up. Start it with `reeval cluster up`.")
 
 
-def start(docker: bool) -> None:
+def require_resizable(nodes: int) -> None:
+    if paths.is_kind() and (count := len(kind.nodes())) != nodes:
+        why = f"kind cannot change the number of a cluster's nodes, and this one has {count}"
+    elif not paths.is_kind() and nodes > 1 and not (paths.state() / "node/worker.sh").exists():
+        why = "this cluster was started by an earlier version, which takes no more nodes"
+    else:
+        return
+    raise ClusterError(f"{why}. Run `reeval cluster down`, which deletes its records, and then this command again.")
+
+
+def start(docker: bool, nodes: int) -> None:
     paths.state().mkdir(mode=0o700)  # it holds the cluster's keys
-    (kind if docker else namespaces).start()
+    if docker:
+        kind.start(nodes)
+    else:
+        namespaces.start()
     (paths.state() / "ready").touch()
 
 
@@ -77,17 +105,20 @@ def remove() -> None:
         shutil.rmtree(paths.state())
 
 
-def copy_to_node(image: str) -> None:
+def copy_to_nodes(image: str) -> None:
     say(f"Loading {image}")
-    (kind if paths.is_kind() else containerd).load(image)
+    if paths.is_kind():
+        kind.load(image)
+    else:
+        containerd.load(image, [namespaces.entry(), *(one.entry() for one in workers.existing() if one.is_alive())])
 
 
 def load_once(image: str, version: str = "") -> None:
-    """Loads an image unless the node has it. If its tag is reused for new content, `version` must tell them apart."""
+    """Loads an image unless the nodes have it. If its tag is reused for new content, `version` must tell them apart."""
     record = paths.state() / "loaded.json"
     loaded = json.loads(record.read_text()) if record.exists() else {}
     if loaded.get(image) != version:
-        copy_to_node(image)
+        copy_to_nodes(image)
         record.write_text(json.dumps(loaded | {image: version}))
 
 

@@ -1,4 +1,4 @@
-"""Starts, enters and stops the node that runs Kubernetes' own binaries in Linux namespaces."""
+"""Starts, enters and stops the first node, which runs Kubernetes' own binaries in Linux namespaces."""
 
 import ctypes
 import os
@@ -13,24 +13,19 @@ from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.cluster.shell import SYSTEM_PATH, attempt, last_lines, say, wait_until
 
 START_SECONDS = 180
+LAUNCH = ("flock", "--close", "alive", "unshare", "--pid", "--fork", "bash", "node/launch.sh")
 
 
 def start() -> None:
     say("Starting Kubernetes in Linux namespaces")
     state = paths.state()
-    # The node runs from a copy, so that it outlives an upgrade or the removal of this package.
-    shutil.copytree(Path(__file__).with_name("node"), state / "node")
+    copy_scripts(state)
     # A socket stays in the network it was made in, so this one is the host's way in to the API server.
     with socket.create_server(("127.0.0.1", 0)) as listener, (state / "node.log").open("w") as log:
         node = subprocess.Popen(
-            ["flock", "--close", "alive", "unshare", "--pid", "--fork", "bash", "node/launch.sh"],
+            [*LAUNCH, "node/first.sh"],
             cwd=state,
-            env={
-                "PATH": f"{paths.tools()}:{SYSTEM_PATH}",
-                "STATE": str(state),
-                "API_PORT": str(listener.getsockname()[1]),
-                "TEST_ADDRESS": paths.TEST_ADDRESS,
-            },
+            env=variables(1, state) | {"API_PORT": str(listener.getsockname()[1]), "TEST_ADDRESS": paths.TEST_ADDRESS},
             stdin=listener.fileno(),
             stdout=log,
             stderr=log,
@@ -43,16 +38,32 @@ def start() -> None:
         raise prerequisites.cannot_run(f"the node did not start:\n{log_tail}\nEach daemon has a log in {state}/log")
 
 
+def copy_scripts(folder: Path) -> None:
+    """A node runs from a copy, so that it outlives an upgrade or the removal of this package."""
+    shutil.copytree(Path(__file__).with_name("node"), folder / "node")
+
+
+def variables(number: int, folder: Path) -> dict[str, str]:
+    """Returns the environment of a node's scripts."""
+    path = f"{paths.tools()}:{SYSTEM_PATH}"
+    return {"PATH": path, "NUMBER": str(number), "STATE": str(folder), "CLUSTER": str(paths.state())}
+
+
 def stop() -> None:
     if is_inside():
         raise ClusterError("the cluster cannot be stopped from inside it. Run this outside `reeval cluster exec`.")
     if paths.node_is_alive():
-        os.kill(pid(), signal.SIGKILL)  # pid 1 of the namespace: every pod and daemon ends with it
+        os.kill(pid(), signal.SIGKILL)  # pid 1 of the namespace: every worker, pod and daemon ends with it
         if not wait_until(lambda: not paths.node_is_alive(), 60):
             raise ClusterError(f"the node (pid {pid()}) has not ended a minute after SIGKILL. Try again later.")
-    cgroups = paths.state() / "cgroups"
+    remove_cgroups(paths.state(), [])
+
+
+def remove_cgroups(folder: Path, parent: list[str]) -> None:
+    """`parent` is a prefix that runs a command where the node was started."""
+    cgroups = folder / "cgroups"
     for cgroup in cgroups.read_text().splitlines() if cgroups.exists() else []:
-        attempt("find", cgroup, "-depth", "-type", "d", "-delete")
+        attempt(*parent, "find", cgroup, "-depth", "-type", "d", "-delete")
 
 
 def pid() -> int:
@@ -69,6 +80,11 @@ def entry() -> list[str]:
     if is_inside():
         return []
     return ["nsenter", "--target", str(pid()), "--net", "--mount", "--uts", "--ipc", "env", "--chdir", os.getcwd()]
+
+
+def entry_with_pids() -> list[str]:
+    """Returns a prefix as `entry` does, for a command that starts or signals the node's processes."""
+    return [*entry(), "nsenter", "--pid=/proc/1/ns/pid"]
 
 
 def put_children_in_node() -> None:

@@ -53,10 +53,10 @@ def _api_listens() -> bool:
     return bool(server)
 
 
-def node_is_alive() -> bool:
-    """The node holds a lock for as long as it lives. Unlike a pid, that means the same in every namespace."""
+def node_is_alive(folder: Path | None = None) -> bool:
+    """A node holds a lock for as long as it lives. Unlike a pid, that means the same in every namespace."""
     try:
-        with (state() / "alive").open() as lock:
+        with ((folder or state()) / "alive").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True

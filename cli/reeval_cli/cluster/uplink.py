@@ -39,4 +39,4 @@ def connect() -> None:
         raise ClusterError(f"slirp4netns made no uplink. It needs /dev/net/tun; its log is {log.name}.")
     (state / "uplink.coredns").write_text(f"forward . {SLIRP_DNS}\n")
     # The node starts CoreDNS again, and it then reads that file.
-    run(*namespaces.entry(), "nsenter", "-t", "1", "-p", "sh", "-c", "kill $(cat /run/reeval/pids/coredns)")
+    run(*namespaces.entry_with_pids(), "sh", "-c", "kill $(cat /run/reeval/pids/coredns)")

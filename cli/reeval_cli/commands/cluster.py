@@ -12,12 +12,15 @@ app = typer.Typer(help="Manage a throwaway Kubernetes cluster on this machine.",
 @app.command()
 def up(
     uplink: Annotated[bool, typer.Option("--uplink", help="Let it reach the internet, for GitHub and models.")] = False,
+    nodes: Annotated[
+        int | None, typer.Option(min=1, max=16, metavar="N", help="Add or remove nodes until it has this many.")
+    ] = None,
 ) -> None:
     """Start the cluster, build the images and install the release. Does only what is missing or has changed."""
     from reeval_cli.cluster import lifecycle
 
     with exit_on_error():
-        lifecycle.up(uplink)
+        lifecycle.up(uplink, nodes)
 
 
 @app.command()
@@ -31,7 +34,7 @@ def down() -> None:
 
 @app.command()
 def load(images: Annotated[list[str], typer.Argument(metavar="IMAGE")]) -> None:
-    """Copy images into the cluster from buildah's store, or from Docker's under kind."""
+    """Copy images into every node from buildah's store, or from Docker's under kind."""
     from reeval_cli.cluster import lifecycle
 
     with exit_on_error():

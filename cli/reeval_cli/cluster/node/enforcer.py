@@ -1,4 +1,4 @@
-"""Keeps the node's nftables rules in step with the cluster's NetworkPolicies.
+"""Keeps the node's nftables rules in step with the cluster's NetworkPolicies. It needs NODE_NAME and API_HOST.
 
 As with kube-router and kindnet, a pod is covered only once the API shows its address, so a new pod is briefly open.
 """
@@ -6,6 +6,7 @@ As with kube-router and kindnet, a pod is covered only once the API shows its ad
 from __future__ import annotations
 
 import json
+import os
 import ssl
 import subprocess
 import time
@@ -17,9 +18,9 @@ from typing import Generic, TypeVar
 
 from .rules import NO_RULES, Cluster, Json, Pod, Policy, ruleset
 
-SWITCHED_OFF = Path("/run/reeval/no-network-policy")
+SWITCHED_OFF = Path("/run/reeval/state/no-network-policy")
 # The server filters, so pods that are waiting or finished cost nothing here, however many there are.
-LIVE_PODS = "spec.nodeName=node1,spec.hostNetwork=false,status.podIP!=,status.phase!=Succeeded,status.phase!=Failed"
+LIVE_PODS = "spec.hostNetwork=false,status.podIP!=,status.phase!=Succeeded,status.phase!=Failed"
 
 T = TypeVar("T")
 changed = Event()
@@ -43,7 +44,7 @@ class Mirror(Generic[T]):
         tls.load_cert_chain("pki/admin.crt", "pki/admin.key")
         while True:
             try:
-                self.list_and_watch(HTTPSConnection("127.0.0.1", 6443, context=tls))
+                self.list_and_watch(HTTPSConnection(os.environ["API_HOST"], 6443, context=tls))
             except (OSError, KeyError, ValueError, HTTPException) as error:  # an error from the API lacks our keys
                 print(f"{self.path}: {error!r}", flush=True)
                 time.sleep(0.5)
@@ -68,7 +69,8 @@ class Mirror(Generic[T]):
 
 def pod(item: Json) -> Pod:
     ports = [port for container in item["spec"]["containers"] for port in container.get("ports", [])]
-    return Pod(item["metadata"]["namespace"], labels(item), item["status"]["podIP"], ports)
+    is_local = item["spec"]["nodeName"] == os.environ["NODE_NAME"]
+    return Pod(item["metadata"]["namespace"], labels(item), item["status"]["podIP"], ports, is_local)
 
 
 def policy(item: Json) -> Policy:

@@ -1,5 +1,5 @@
-# Gives the new namespaces their own mounts, cgroups and network. Nothing here shows on the host.
-hostname node1
+# Gives the new namespaces their own mounts, cgroups and name. Nothing here shows on the host.
+hostname "node$NUMBER"
 mkdir -p log kubelet varlog /var/lib/kubelet /var/lib/cni
 mount --make-rshared /
 mount -t proc proc /proc
@@ -8,9 +8,9 @@ mount -t tmpfs tmpfs /var/lib/cni
 mount --bind kubelet /var/lib/kubelet
 mount --bind varlog /var/log
 mkdir -p /run/reeval/{pids,hold}
-ln -s "$STATE" /run/reeval/state
+ln -s "$CLUSTER" /run/reeval/state
 
-echo "nameserver $NODE_IP" >resolv.conf
+echo "nameserver $FIRST_IP" >resolv.conf
 resolver=$(readlink -m /etc/resolv.conf) # often a link into /run, which is now empty
 [[ $resolver != /run/* ]] || install -D /dev/null "$resolver"
 mount --bind resolv.conf "$resolver"
@@ -40,19 +40,5 @@ for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/p
   [[ ! -e /proc/sys/${setting%=*} ]] || mount --bind "$stand_in" "/proc/sys/${setting%=*}"
 done
 
-# Both ends of the link stay in this namespace, so no packet can leave it. An uplink's route wins by its metric.
-ip link add eth0 type veth peer name eth0-end
-ip addr add $NODE_IP/24 dev eth0
-ip addr add "$TEST_ADDRESS/32" dev lo
-for link in lo eth0 eth0-end; do ip link set $link up; done
-ip route add default dev eth0 metric 1000
+ip link set lo up
 echo 1 >/proc/sys/net/ipv4/ip_forward
-
-# The host's port for the API server works in here too, so one kubeconfig serves both sides.
-echo "$API_PORT" >/proc/sys/net/ipv4/ip_local_reserved_ports
-nft -f - <<NFT
-table ip node {
-  chain api { type nat hook output priority -100; ip daddr 127.0.0.1 tcp dport $API_PORT redirect to 6443; }
-  chain uplink { type nat hook postrouting priority 100; oifname "tap0" masquerade; }
-}
-NFT

@@ -1,8 +1,8 @@
 # Pid 1, before it has a cgroup namespace: takes cgroups of its own, so that the kubelet sees no pods but ours.
 set -euo pipefail
 umask 022
-read -r host_pid _ </proc/self/stat # /proc is still the host's
-echo "$host_pid" >pid
+read -r outer_pid _ </proc/self/stat # /proc is still the host's, or for a worker the first node's
+echo "$outer_pid" >pid
 name=reeval-$(cksum <<<"$STATE" | cut -d' ' -f1)
 
 join() {
@@ -19,6 +19,7 @@ if [[ -f /sys/fs/cgroup/cgroup.controllers ]]; then
 else
   # Under v1 ours go inside the caller's, so that pods stay within the caller's limits.
   while IFS=: read -r _ controllers path; do
+    ((NUMBER == 1)) || path= # a worker sees the first node's cgroup as the root
     parent=/sys/fs/cgroup/${controllers#name=}$path
     [[ $controllers && -d $parent ]] || continue
     mkdir -p "$parent/$name"
@@ -31,4 +32,4 @@ else
   done <<<"$(</proc/self/cgroup)"
 fi
 
-exec unshare --net --mount --uts --ipc --cgroup bash node/init.sh
+exec unshare --net --mount --uts --ipc --cgroup bash "$1"

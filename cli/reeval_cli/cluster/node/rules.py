@@ -16,6 +16,7 @@ class Pod:
     labels: dict[str, str]
     address: str
     ports: list[Json]
+    is_local: bool = True  # each node enforces the policies of its own pods, whose peers may be anywhere
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def chain(cluster: Cluster, direction: str) -> Iterator[str]:
     own, far, peers = ("saddr", "daddr", "to") if direction == "egress" else ("daddr", "saddr", "from")
     isolated: list[Pod] = []
     for policy in cluster.policies:
-        covered = pods_selected(cluster, policy.spec, {policy.namespace})
+        covered = [pod for pod in pods_selected(cluster, policy.spec, {policy.namespace}) if pod.is_local]
         if covered and direction.title() in policy.spec["policyTypes"]:
             isolated += covered
             for rule in policy.spec.get(direction, []):

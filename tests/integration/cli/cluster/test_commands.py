@@ -10,7 +10,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from reeval_cli.cluster import containerd, images, lifecycle, paths, prerequisites, shell
+from reeval_cli.cluster import containerd, images, kind, lifecycle, paths, prerequisites, shell
 from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.commands.cluster import app
 
@@ -45,7 +45,8 @@ def test_a_stopped_kind_node_is_not_taken_for_a_cluster_that_is_up(marked_as_kin
 def test_up_keeps_a_stopped_kind_node(state, docker_is_up, monkeypatch):
     paths.tools().mkdir(parents=True)
     for name in ("docker", "kind", "kubectl"):
-        script = f"echo {name} $1 >>{state.parent}/calls; [ $1 = ps ] && echo exited; exit {int(not docker_is_up)}"
+        answer = f"[ $1 = ps ] && echo {kind.NODE} exited"
+        script = f"echo {name} $1 >>{state.parent}/calls; {answer}; exit {int(not docker_is_up)}"
         (paths.tools() / name).write_text(f"#!/bin/sh\n{script}\n")
         (paths.tools() / name).chmod(0o755)
 

@@ -1,5 +1,7 @@
 """NetworkPolicies become the nftables rules that they mean."""
 
+from dataclasses import replace
+
 import pytest
 
 from reeval_cli.cluster.node.rules import Cluster, Pod, Policy, chain, selects
@@ -46,6 +48,13 @@ def test_a_policy_isolates_only_its_own_pods_and_directions():
 )
 def test_an_egress_rule_allows_what_it_names(rule, matches):
     assert rules("egress", {"egress": [rule]}) == [*(f"{AGENT}{match} return" for match in matches), f"{AGENT} drop"]
+
+
+def test_a_pod_on_another_node_is_a_peer_here_and_is_fenced_there():
+    pods = [PODS[0], replace(PODS[0], address="10.0.4.1", is_local=False), replace(PODS[1], is_local=False)]
+    spec = {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{"to": [GATEWAYS]}]}
+    made = chain(Cluster(pods, [Policy("team", spec)], NAMESPACES), "egress")
+    assert list(made) == [f"{AGENT} ip daddr {{ 10.0.0.2 }} return", f"{AGENT} drop"]
 
 
 def test_policies_add_up():
