@@ -76,6 +76,7 @@ class Shell:
         self.workspace = pod_layout.WORKSPACE
         self.user: User | None = None  # whom commands run as, if not as the container's own user
         self._spared: set[int] = set()  # sessions
+        self.held: set[int] = set()  # processes that `kill_all` leaves, though not those that they start
         self._commands = self._answers = -1
         with open(_OWN_BUSYBOX, "rb") as source:
             copy = os.open(f"{self.folder}/busybox", os.O_WRONLY | os.O_CREAT, 0o111)
@@ -168,7 +169,7 @@ class Shell:
 
     def kill_all(self) -> None:
         """Returns once every process in the container is gone, but its shell and those that are spared."""
-        if not self._spared:
+        if not (self._spared or self.held):
             self.ask(f"while kill -9 -1; do {BUSYBOX} usleep 1000; done")
             return
         while others := self._others():
@@ -182,10 +183,15 @@ class Shell:
         """Whether a command has left a process that is not spared."""
         return any(session != 1 for session in self._others().values())
 
+    def running(self) -> set[int]:
+        """The ids of the processes that `kill_all` would end."""
+        return set(self._others())
+
     def _others(self) -> dict[int, int]:
         """The session of each live process that is not spared, by its id."""
         script = "for p in /proc/[0-9]*; do s=; read -r -d '' s <$p/stat; printf '%s\\0' \"$s\"; done"
-        return unspared(self.ask(script).split("\0"), self._spared)
+        found = unspared(self.ask(script).split("\0"), self._spared)
+        return {pid: session for pid, session in found.items() if pid not in self.held}
 
     def is_busy(self) -> bool:
         """Whether a process is still there after a moment's grace."""
@@ -228,14 +234,17 @@ class Process:
         self._sinks = {pipes[0]: out, pipes[1]: err}
         threading.Thread(target=self._pump, args=(pipes[2],), daemon=True).start()
 
-    def write(self, data: bytes) -> None:
-        """Never waits. A command that leaves a pipe's worth of input unread loses what follows."""
+    def write(self, data: bytes) -> int:
+        """Never waits. Returns how many bytes the pipe took."""
         assert self._feed, "the command was started with all of its input"
-        self._feed.write(data)
+        return self._feed.write(data) or 0
 
-    def kill(self) -> None:
+    def end_input(self) -> None:
         if self._feed:
             self._feed.close()
+
+    def kill(self) -> None:
+        self.end_input()
         self._started.wait(5)
         if self._status:
             self._shell.kill(int(self._status.split()[0]))
