@@ -16,14 +16,15 @@ RUN apt-get update -qq \
 
 FROM system AS dependencies
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends python3-pip >/dev/null
-COPY requirements/runtime.txt /tmp/
+COPY requirements /tmp/requirements
 ARG PIP_INDEX_URL
-# For a package index behind a private authority: --secret id=ca,src=BUNDLE.
-RUN --mount=type=secret,id=ca \
-    if [ -s /run/secrets/ca ]; then export PIP_CERT=/run/secrets/ca; fi \
+# For a package index behind a private authority, put its bundle in requirements/ca.pem. It stays in this stage.
+# botocore only signs requests here, so its descriptions of AWS's services are left out.
+RUN if [ -s /tmp/requirements/ca.pem ]; then export PIP_CERT=/tmp/requirements/ca.pem; fi \
  && pip install -q --root-user-action ignore --no-cache-dir --no-compile --no-deps --only-binary :all: \
-      --target /opt/reeval/lib -r /tmp/runtime.txt \
+      --target /opt/reeval/lib -r /tmp/requirements/runtime.txt \
  && find /opt/reeval/lib -type d -name tests -prune -exec rm -r {} + \
+ && rm -rf /opt/reeval/lib/botocore/data/*/ \
  && python3 -m compileall -q -j0 --invalidation-mode unchecked-hash /opt/reeval/lib
 
 FROM system AS runtime

@@ -1,71 +1,93 @@
 PYTHON ?= python3
 BIN := .venv/bin
-VENV := .venv/.installed
-CODE := operator cli tests
+CODE := bootstrap.py operator cli tests
 IN_CLUSTER := $(BIN)/reeval cluster exec
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --fork-strategy fewest --python-version 3.11.4 \
 	--no-header --no-annotate pyproject.toml $(LOCK_FLAGS)
+NEEDS_CLUSTER := demo test soak bench cluster prepare
+BOOTSTRAP := $(PYTHON) bootstrap.py $(if $(filter file,$(origin PYTHON)),,--insist) \
+	$(if $(filter $(NEEDS_CLUSTER),$(or $(MAKECMDGOALS),demo)),--for-cluster)
 
-.PHONY: demo test test-unit lint soak bench generate lock cluster prepare small-model browser
+# uv does not read pip's settings.
+ifdef PIP_INDEX_URL
+export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
+endif
 
-demo: $(VENV)
+.PHONY: $(NEEDS_CLUSTER) test-here soak-here bench-here test-unit test-integration test-local lint generate lock \
+	downloads small-model python venv
+
+demo: venv
 	$(BIN)/reeval demo
 
-test: prepare browser test-unit test-integration
+# These need the cluster in Linux namespaces. Where Docker works, it runs in a container.
+test soak bench: python
+	@if docker info >/dev/null 2>&1; then .ci/in-docker $@-here ONLY="$(ONLY)" BESIDE="$(BESIDE)"; \
+	else $(BOOTSTRAP) && $(MAKE) --no-print-directory $@-here; fi
+
+# Building and downloading leave the processors mostly idle, so the other tests, and any target in BESIDE, run meanwhile.
+test-here: venv
+	$(BIN)/python -m tests.support.prepare tools
+	$(MAKE) --no-print-directory --jobs=3 prepare test-local $(BESIDE)
 	$(IN_CLUSTER) $(BIN)/pytest tests/e2e -m "not soak"
 
-test-unit: $(VENV) .venv/harbor
-	$(BIN)/pytest tests/unit
+test-unit: venv
+	$(PYTEST) tests/unit
 
-test-integration: $(VENV)
-	$(BIN)/pytest tests/integration
+test-integration: venv .venv/harbor
+	$(PYTEST) tests/integration
 
-lint: $(VENV)
+test-local: venv .venv/harbor
+	$(PYTEST) tests/unit tests/integration
+
+lint: venv
 	$(BIN)/ruff check $(CODE)
 	$(BIN)/ruff format --check $(CODE)
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-soak: prepare small-model
+soak-here: prepare small-model
 	$(IN_CLUSTER) $(BIN)/pytest tests/e2e -m soak
 
 # For some of the modules in tests/bench: make bench ONLY="git diff"
-bench: cluster
-	$(BIN)/python -m tests.support.prepare --bench
+bench-here: prepare
+	$(BIN)/python -m tests.support.prepare bench
 	$(IN_CLUSTER) $(BIN)/python -m tests.bench $(ONLY)
 
-generate: $(VENV)
+generate: venv
 	$(BIN)/python -m reeval_operator.api.generate
 
 # Keeps the locked versions that still fit. To move them all: make lock LOCK_FLAGS=--upgrade
-lock: | $(BIN)/uv
-	$(LOCK) --output-file requirements/runtime.txt
+# runtime.txt is what the image holds, and only the command line needs py-rattler.
+lock: python
+	@$(BOOTSTRAP) --empty
+	$(LOCK) --no-emit-package py-rattler --output-file requirements/runtime.txt
 	$(LOCK) --extra dev --constraints requirements/runtime.txt --output-file requirements/dev.txt
 
-cluster: $(VENV)
+cluster: venv
 	$(BIN)/reeval cluster up
 
 # What the cluster tests need from package registries.
-prepare: cluster
-	$(BIN)/python -m tests.support.prepare
+prepare: cluster downloads
+	$(BIN)/python -m tests.support.prepare tools servers images
+
+downloads: venv
+	$(BIN)/python -m tests.support.prepare packages
 
 # For the one test on a model that is not scripted. Its converter's packages stay out of .venv.
-small-model: | $(BIN)/uv
-	$(BIN)/uv run --quiet --no-project --isolated --python $(BIN)/python --with gguf==0.19.0 --with huggingface-hub \
-		python -m tests.support.small_model_setup
-
-# For the HTML report's tests.
-browser:
-	command -v chromedriver >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium-driver; }
+small-model: venv
+	PYTHONPATH=cli $(BIN)/uv run --quiet --no-project --isolated --python $(BIN)/python \
+		--with gguf==0.19.0 --with huggingface-hub --with py-rattler python -m tests.support.small_model_setup
 
 # For its trajectory validator alone, which needs only pydantic.
-.venv/harbor: | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --python-version 3.12 --no-deps --target $@ harbor==0.26.0
+.venv/harbor: | venv
+	$(BIN)/uv pip install --quiet --python .venv --python-version 3.12 --no-deps --target $@.part harbor==0.26.0
+	mv $@.part $@
 
-$(VENV): pyproject.toml requirements/dev.txt | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirements requirements/dev.txt --editable .
-	touch $@
+venv: python
+	@$(BOOTSTRAP)
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
+python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 8))' 2>/dev/null || { \
+	echo "error: \`$(PYTHON)\` is missing, or older than 3.8. Install Python 3.8 or later, or name one: make PYTHON=PATH" >&2; \
+	exit 1; }

@@ -16,8 +16,4 @@ jobs:
       options: --privileged --cgroupns=host --volume /root/.cache --volume /var/lib/containers
     steps:
       - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-        with:
-          micromamba-binary-path: /usr/local/bin/micromamba
-          init-shell: none
       - run: .ci/run

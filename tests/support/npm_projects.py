@@ -63,7 +63,7 @@ class _Files(SimpleHTTPRequestHandler):
 
 class Tarballs(Served):
     def __init__(self, address):
-        assert FOLDER.exists(), "first run, outside the cluster: python -m tests.support.prepare --bench"
+        assert FOLDER.exists(), "first run, outside the cluster: python -m tests.support.prepare bench"
         super().__init__((address, 0), partial(_Files, directory=FOLDER))
 
     def project(self, name):

@@ -1,18 +1,22 @@
 """Gets what the cluster tests need from package registries, which the sealed cluster cannot reach. All of it is kept.
 
-Usage, once the cluster is up: python -m tests.support.prepare [--bench]
+Usage: python -m tests.support.prepare [STEP...]. With no step, it takes all of `STEPS` but `bench`.
 """
 
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-from reeval_cli.cluster import bases, images, paths
+from reeval_cli.cluster import bases, errors, images, paths, prerequisites
 from tests.support import npm_projects, npm_server, planted, registry, sshd
 
 _REDIS, _WHEELS = (Path(__file__).with_name(name) for name in ("redis", "wheels"))
 REDIS_IMAGE = f"localhost/reeval-test-redis:{images.digest(_REDIS)}"
 WHEELS_IMAGE = f"localhost/reeval-test-wheels:{images.digest(_WHEELS)}"
+_NODE = npm_server.FOLDER.with_name("node")
 
 
 def _load(image, arguments):
@@ -22,12 +26,47 @@ def _load(image, arguments):
     subprocess.run([sys.executable, "-m", "reeval_cli", "cluster", "load", image], check=True)
 
 
-if __name__ == "__main__":
-    sshd.install()
-    registry.fetch()
-    _load(REDIS_IMAGE, lambda builder: [*builder.base(bases.debian), _REDIS])
+def _provide_npm():
+    os.environ["PATH"] += f":{_NODE}/bin"
+    if not shutil.which("npm"):
+        prerequisites.create_conda_prefix(_NODE, "nodejs=22")
+
+
+def tools():
+    """Installs the programs that tests call, with a cluster or without."""
+    wanted = {"curl": "curl", "openssl": "openssl", "ssh": "openssh-client", "zstd": "zstd"}
+    prerequisites.install_from_debian({name: package for name, package in wanted.items() if not shutil.which(name)})
+
+
+def packages():
+    """Fetches from npm alone, so it can run while `reeval cluster up` holds apt's lock."""
+    _provide_npm()
     npm_server.fetch()
     planted.fetch()
-    if "--bench" in sys.argv:
-        _load(WHEELS_IMAGE, lambda _: [*images.package_index(), _WHEELS])
-        npm_projects.fetch()
+
+
+def servers():
+    sshd.install()
+    registry.fetch()
+    if not shutil.which("chromedriver"):
+        prerequisites.install_from_debian({"chromedriver": "chromium-driver"})
+
+
+def load_images():
+    _load(REDIS_IMAGE, lambda builder: [*builder.base(bases.debian), _REDIS])
+
+
+def bench():
+    _provide_npm()
+    with tempfile.TemporaryDirectory() as context:
+        shutil.copy(_WHEELS / "Dockerfile", context)
+        _load(WHEELS_IMAGE, lambda _: [*images.package_index(Path(context)), context])
+    npm_projects.fetch()
+
+
+STEPS = {"tools": tools, "packages": packages, "servers": servers, "images": load_images, "bench": bench}
+
+if __name__ == "__main__":
+    with errors.exit_on_error():
+        for name in sys.argv[1:] or [name for name in STEPS if name != "bench"]:
+            STEPS[name]()

@@ -1,10 +1,9 @@
 """Installs llama.cpp's server, and converts a small model for it. Both are kept.
 
-`make small-model` runs this outside the sealed cluster, with the `gguf` and `huggingface-hub` packages.
+`make small-model` runs this outside the sealed cluster, with `gguf`, `huggingface-hub` and `py-rattler`.
 """
 
 import json
-import subprocess
 from pathlib import Path
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -16,8 +15,9 @@ WEIGHTS = _FOLDER / "smollm2-135m-instruct-q8.gguf"
 
 
 def install_server() -> None:
-    options = ("--quiet", "--yes", "--prefix", _PREFIX, "--override-channels", "--channel=conda-forge")
-    subprocess.run(["micromamba", "create", *options, f"llama.cpp={_BUILD}=cpu*"], check=True)
+    from reeval_cli.cluster import prerequisites
+
+    prerequisites.create_conda_prefix(_PREFIX, f"llama.cpp {_BUILD} cpu*")
 
 
 def convert_model() -> None:

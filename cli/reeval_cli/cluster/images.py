@@ -9,6 +9,7 @@ from pathlib import Path
 
 import reeval_operator
 from reeval_cli.cluster import bases, paths
+from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.cluster.shell import attempt, run, say, succeeds
 
 
@@ -39,9 +40,14 @@ class Builder:
             package = Path(reeval_operator.__file__).parent
             shutil.copytree(package, context / "operator" / package.name, ignore=shutil.ignore_patterns("__pycache__"))
             image = f"localhost/reeval-operator:{digest(context)}"
-            if not self.has(image):
+            if self.has(image):
+                return image
+            index = package_index(context / "requirements")
+            if self.docker:  # It caches layers by itself, and without buildx it would skip no stage anyway.
+                self.build(image, *index, context)
+            else:
                 if not self.has(runtime):
-                    self.build(runtime, "--target=runtime", *self.base(bases.debian), *package_index(), context)
+                    self.build(runtime, "--target=runtime", *self.base(bases.debian), *index, context)
                 self.build(image, f"--build-arg=RUNTIME={runtime}", context)
         return image
 
@@ -75,9 +81,10 @@ class Builder:
         run(self.program, "tag", image, name)
 
 
-def package_index() -> list[str]:
-    """Lets the build reach the package index in the way that the host does."""
-    options = ["--build-arg=PIP_INDEX_URL"] if os.environ.get("PIP_INDEX_URL") else []
+def package_index(folder: Path) -> list[str]:
+    """Lets a build reach the package index as the host does: returns options, and puts the authorities in `folder`."""
     if authorities := os.environ.get("PIP_CERT") or os.environ.get("SSL_CERT_FILE"):
-        options.append(f"--secret=id=ca,src={authorities}")
-    return options
+        if not Path(authorities).is_file():
+            raise ClusterError(f"PIP_CERT or SSL_CERT_FILE names {authorities}, which is not a file. Mend or unset it.")
+        shutil.copyfile(authorities, folder / "ca.pem")
+    return ["--build-arg=PIP_INDEX_URL"] if os.environ.get("PIP_INDEX_URL") else []

@@ -1,11 +1,9 @@
 """Installs the programs that the cluster needs, after saying which, or says why it cannot run here."""
 
-import os
 import shutil
-import sys
 from pathlib import Path
 
-from reeval_cli.cluster import paths
+from reeval_cli.cluster import machine, paths
 from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.cluster.shell import SYSTEM_PATH, run, say
 
@@ -47,10 +45,10 @@ def install_for_kind() -> None:
 
 
 def install_for_namespaces() -> None:
-    if sys.platform != "linux" or os.geteuid() != 0:
-        raise cannot_run("`docker info` fails, and without Docker it needs Linux and root. Start Docker, or be root")
+    if cause := machine.obstacle():
+        raise cannot_run(cause)
+    install_from_debian(DEBIAN)  # first, as it may find that nothing can work
     install_from_conda(CLIENTS | KUBERNETES)
-    install_from_debian(DEBIAN)
 
 
 def missing(packages: dict[str, str], path: str | Path) -> list[str]:
@@ -73,9 +71,11 @@ def install_from_conda(packages: dict[str, str]) -> None:
 
 
 def create_conda_prefix(prefix: Path, *packages: str, moved_to: str | None = None) -> None:
-    if not shutil.which("micromamba"):
-        raise cannot_run(f"it needs {', '.join(packages)} from conda-forge. Install micromamba, which fetches them")
+    from reeval_cli.cluster import conda
+
     say(f"Installing from conda-forge into {prefix}: {' '.join(packages)}")
-    shutil.rmtree(prefix, ignore_errors=True)
-    relocation = ["--relocate-prefix", moved_to] if moved_to else []
-    run("micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", *relocation, *packages)
+    try:
+        conda.create(prefix, packages, paths.home() / "conda", moved_to)
+    except Exception as error:  # py-rattler's errors share no other base class
+        fix = "Check the network, and set HTTPS_PROXY or SSL_CERT_FILE if yours needs them"
+        raise ClusterError(f"{', '.join(packages)} could not be installed from conda-forge: {error}\n{fix}.") from None

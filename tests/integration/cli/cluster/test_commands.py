@@ -100,6 +100,7 @@ def test_the_users_own_cluster_settings_never_reach_our_tools(state, monkeypatch
 
 def test_without_docker_or_root_it_points_to_an_existing_cluster(monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    monkeypatch.setenv("PATH", "")
     with pytest.raises(ClusterError, match=r"(?s)Start Docker.*helm install"):
         prerequisites.install_for_namespaces()
 
