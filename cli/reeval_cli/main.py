@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -65,6 +66,7 @@ def main() -> None:
     # Imports make many objects and little garbage, so collecting often, and again at exit, only costs time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # it would read every installed package's metadata to find them
     try:
         app(prog_name="kubectl reeval" if Path(sys.argv[0]).name == "kubectl-reeval" else "reeval")
     except Invalid as error:

@@ -94,7 +94,6 @@ def regrade(
     from reeval_cli.importers.gathering import Flags, drafted
     from reeval_cli.launch import regrading
     from reeval_cli.manifests.choices import Choices
-    from reeval_cli.output import console
 
     session = open_session(namespace, context, detach, output, as_json, verbose)
     _, earlier = _finished(run, session)
@@ -109,8 +108,6 @@ def regrade(
     )
     with drafted(paths or [], flags, choices, needs_keys=False) as made:
         regrading.without_agents_keys(made)
-        for warning in made.warnings:
-            console.say(f"warning: {warning}")
         raise typer.Exit(session.send(made))
 
 

@@ -144,9 +144,6 @@ def _preview(
 
 def _send(paths: list[Path] | None, flags: "Flags", choices: "Choices", session: "Session") -> NoReturn:
     from reeval_cli.importers.gathering import drafted
-    from reeval_cli.output import console
 
     with drafted(paths or [], flags, choices, needs_keys=True) as made:
-        for warning in made.warnings:
-            console.say(f"warning: {warning}")
         raise typer.Exit(session.send(made))

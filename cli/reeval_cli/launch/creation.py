@@ -9,12 +9,13 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from reeval_cli.manifests.sizes import LARGEST_SPEC, compact
 from reeval_cli.remote import Remote
 from reeval_cli.remote.api import Refused, address
 from reeval_cli.remote.operator import INSTALL
 from reeval_cli.remote.outages import wait_out
 from reeval_operator.api.base import API_VERSION
-from reeval_operator.api.run import UPLOADED
+from reeval_operator.api.run import MOST_STORED_ENVIRONMENTS, UPLOADED
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.record import record_id
 from reeval_operator.errors import InfraError, Invalid
@@ -43,10 +44,7 @@ def create(remote: Remote, run: dict[str, Any], variables: Mapping[Route, str]) 
     for route, variable in variables.items():
         del at(spec, route)["fromEnv"]
         at(spec, route)["secretRef"] = {"name": name, "key": variable}
-    if spec.keys() & UPLOADED:
-        from reeval_cli.launch.uploads import make_fit
-
-        make_fit(spec, remote)
+    make_fit(spec, remote)
     # The Secret needs the run's uid for its owner, so the run waits for it.
     metadata = _post(remote, run | {"spec": spec | {"suspend": True}} if variables else run)["metadata"]
     if variables:
@@ -59,6 +57,17 @@ def create(remote: Remote, run: dict[str, Any], variables: Mapping[Route, str]) 
                 remote.api.call("DELETE", path)
             raise
     return record_id(metadata)
+
+
+def make_fit(spec: dict[str, Any], remote: Remote) -> None:
+    """Edits a spec that is too large for one object: its evals and environments go up as a blob."""
+    text = compact({name: spec[name] for name in sorted(UPLOADED & spec.keys())})
+    if len(text) > LARGEST_SPEC or len(spec.get("environments", ())) > MOST_STORED_ENVIRONMENTS:
+        from reeval_cli.launch.uploads import store_file
+
+        for name in UPLOADED:
+            spec.pop(name, None)
+        spec["uploaded"] = store_file(text, remote)
 
 
 def _post(remote: Remote, run: dict[str, Any]) -> Any:

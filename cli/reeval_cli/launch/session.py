@@ -10,20 +10,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from reeval_cli.launch import creation
 from reeval_cli.options import exit_code
 from reeval_cli.output import console
-from reeval_cli.progress import watching
-from reeval_cli.records import save, saving
-from reeval_cli.records.messages import whole_failures
-from reeval_cli.records.source import cluster_reference, cluster_run
-from reeval_cli.remote import Remote, connect
+from reeval_cli.remote import Remote, connect, references
 from reeval_cli.remote.api import Refused, address
-from reeval_cli.report import finish
-from reeval_operator.contracts.record import Record, record_id
-from reeval_operator.errors import InfraError
 
 if TYPE_CHECKING:
+    from reeval_cli.launch.following import Follower
     from reeval_cli.manifests.draft import Draft
-
-FAREWELL_SECONDS = 5  # CI runners kill soon after they signal
 
 
 class Signalled(KeyboardInterrupt):
@@ -44,6 +36,8 @@ class Session:
         from reeval_operator.api.mistakes import Mistake, refuse
 
         self.warned = draft.warnings
+        for warning in draft.warnings:
+            console.say(f"warning: {warning}")
         self.namespace = self.namespace or draft.metadata.get("namespace")
         remote = connect(self.namespace, self.context)
         remote.operator.home()  # a run that no operator serves would wait for ever
@@ -67,60 +61,37 @@ class Session:
     def start(self, remote: Remote, run: dict[str, Any], variables: Mapping[creation.Route, str]) -> int:
         name = run["metadata"]["name"]
         if self.output:
+            from reeval_cli.records import saving
+
             saving.prepare(self.output)  # before money is spent
         with _signals_raised():
             try:
                 run_id = creation.create(remote, run, variables)
                 if self.detach:
                     return self._leave(remote, run_id, name)
-                record = self._watch(remote, run_id)
+                record = self._follower(remote).watch(run_id)
             except Signalled as signalled:
-                self._stop(remote, name)
+                self._follower(remote).stop(name)
                 return 128 + int(signalled.args[0])
-        self._report(remote, record)
+        self._follower(remote).report(record)
         return exit_code(record["outcome"])
 
-    def _reference(self, run_id: str) -> str:
-        return cluster_reference(run_id, self.namespace, self.context)
+    def reference(self, run: str) -> str:
+        return references.in_command(run, self.namespace, self.context)
+
+    def _follower(self, remote: Remote) -> "Follower":
+        """Its imports wait until the run is created, so that they take place while the first pod starts."""
+        from reeval_cli.launch.following import Follower
+
+        return Follower(self, remote)
 
     def _leave(self, remote: Remote, run_id: str, name: str) -> int:
-        console.say(f"Started {name}. Follow it with:\n  reeval show {self._reference(run_id)} --follow")
+        console.say(f"Started {name}. Follow it with:\n  reeval show {self.reference(run_id)} --follow")
         if self.as_json:
             console.write_json({"id": run_id, "name": name, "namespace": remote.namespace})
         else:
             console.write(f"{run_id}\n")
         return 0
-
-    def _watch(self, remote: Remote, run_id: str) -> Record:
-        run = cluster_run(remote, run_id, self.namespace, self.context)
-        try:
-            return watching.watch(run.follow(), verbose=self.verbose, warned=self.warned, evidence_of=run.evidence)
-        except InfraError as error:
-            again = f"The run was not cancelled. Follow it with:\n  reeval show {self._reference(run_id)} --follow"
-            raise InfraError(error.reason, f"{error}\n{again}") from None
-
-    def _report(self, remote: Remote, record: Record) -> None:
-        run = cluster_run(remote, record["id"], self.namespace, self.context)
-        shown = record if self.as_json else whole_failures(record, run.evidence)
-        finish(shown, as_json=self.as_json, verbose=self.verbose, reference=run.reference)
-        if self.output:
-            save(self.output, record, run.all_evidence())
-
-    def _stop(self, remote: Remote, name: str) -> None:
-        """Cancels the run, and reports what it had done if that is quick. Another signal ends the wait."""
-        cancelled = False
-        try:
-            run_id = record_id(creation.cancel(remote, name)["metadata"])
-            cancelled = True
-            console.say(f"Cancelled {name}.")
-            signal.alarm(FAREWELL_SECONDS)
-            *_, record = remote.follow(run_id)
-            signal.alarm(0)
-            self._report(remote, record)
-        except (Signalled, InfraError) as error:
-            never_created = isinstance(error, Refused) and error.status == 404
-            if not cancelled and not never_created:
-                console.say(f"The run may still be going. Stop it with:\n  reeval cancel {self._reference(name)}")
 
 
 def _lacks_environment(remote: Remote, name: str) -> bool:

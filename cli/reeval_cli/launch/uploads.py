@@ -1,19 +1,17 @@
 """Puts what only this machine has into the cache, and names the blobs in the spec."""
 
-import json
 import tempfile
 from collections.abc import Iterable
 from typing import Any
 
 from reeval_cli.launch.creation import at
 from reeval_cli.manifests import host
-from reeval_cli.manifests.draft import LARGEST_SPEC, Clone, Draft
+from reeval_cli.manifests.draft import Clone, Draft
 from reeval_cli.output import console
 from reeval_cli.output.units import plural
 from reeval_cli.remote import Remote
 from reeval_operator import archive
 from reeval_operator.api import case_files
-from reeval_operator.api.run import MOST_STORED_ENVIRONMENTS, UPLOADED
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError, Invalid
 
@@ -49,15 +47,9 @@ def _without_case_files(entries: list[Entry] | None) -> list[Entry] | None:
     return entries and [archive.of_bytes(one.path, b"") if case_files.is_one(one) else one for one in entries]
 
 
-def make_fit(spec: dict[str, Any], remote: Remote) -> None:
-    """Edits a spec that is too large for one object: its evals and environments go up as a blob."""
-    text = json.dumps(
-        {name: spec[name] for name in sorted(UPLOADED & spec.keys())}, ensure_ascii=False, separators=(",", ":")
-    ).encode()
-    if len(text) > LARGEST_SPEC or len(spec.get("environments", ())) > MOST_STORED_ENVIRONMENTS:
-        for name in UPLOADED:
-            spec.pop(name, None)
-        spec["uploaded"] = _Uploads(remote).store([archive.of_bytes(archive.ONE_FILE, text)])
+def store_file(content: bytes, remote: Remote) -> str:
+    """Returns the digest of a blob that holds only this file."""
+    return _Uploads(remote).store([archive.of_bytes(archive.ONE_FILE, content)])
 
 
 class _Uploads:

@@ -1,6 +1,5 @@
 """A run that is checked and planned, but not sent: all that is known of it with no cluster, key or network."""
 
-import json
 import os
 import re
 from collections import defaultdict
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from pydantic import ValidationError
 
 from reeval_cli.manifests import choices, loading, origin, secrets
+from reeval_cli.manifests.sizes import LARGEST_SPEC, compact
 from reeval_operator.api import explaining
 from reeval_operator.api.base import Model, walk
 from reeval_operator.api.environment import EnvironmentSpec, Sandbox
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from reeval_cli.images.recipes import Recipe
     from reeval_operator.archive import Entry
 
-LARGEST_SPEC = 1 << 20  # etcd takes 1.5 MiB, which must hold the status and the field managers too
 SMALLEST_MOVED = 256
 _OPENING = re.compile(r'(eval|environment) "(.*?)"(?:(?::| in) case "(.*?)")?[: ]')
 _ON_HOST = ("file", "directory")
@@ -266,14 +265,15 @@ def _placed(line: str, parts: Mapping[tuple[str, ...], Model], loaded: loading.L
 
 def _look_at_cases(made: Draft, plan: Plan, loaded: loading.Loaded) -> Iterator[Mistake]:
     """Lists each local source whose path, glob or ref holds variables, once for each of their values."""
+    if not made.varying and not made.clones:
+        return
     from reeval_cli.manifests import listing
 
     scopes: dict[int, list[tuple[Form, Scope]]] = defaultdict(list)
-    if made.varying or made.clones:
-        for form, source, scope in sources.scoped(plan):
-            scopes[id(source.git or source)].append((form, scope))
-        for environment in plan.environments:
-            scopes[id(environment.spec.workspace)].append(("workspace", environment.scope))
+    for form, source, scope in sources.scoped(plan):
+        scopes[id(source.git or source)].append((form, scope))
+    for environment in plan.environments:
+        scopes[id(environment.spec.workspace)].append(("workspace", environment.scope))
     for route, source in made.varying:
         place = loaded.place_of(source)
         try:
@@ -311,7 +311,7 @@ def _cases(made: Draft, source: Source) -> list[str] | None:
 
 def _fit(made: Draft, place: Place) -> Iterator[Mistake]:
     """Where the spec is too large for one object, inline files go up as blobs. Those with variables cannot."""
-    size = _size(made.spec.to_json())
+    size = len(compact(made.spec.to_json()))
     for route, part in walk(made.spec) if size > LARGEST_SPEC else ():
         content = (isinstance(part, File) and part.content) or ""
         if (
@@ -322,13 +322,9 @@ def _fit(made: Draft, place: Place) -> Iterator[Mistake]:
             from reeval_operator import archive
 
             made.listings[id(part)] = Listing(route, part, [archive.of_bytes(archive.ONE_FILE, content.encode())])
-            size -= _size(content) - _size(f"sha256:{0:064}")
+            size -= len(compact(content)) - len(compact(f"sha256:{0:064}"))
     if size > LARGEST_UPLOADED:
         yield Mistake(
             place,
             f"the run is over {LARGEST_UPLOADED >> 20} MiB; move prompts into `sendFrom` files, or split it",
         )
-
-
-def _size(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())

@@ -8,10 +8,11 @@ from reeval_cli.manifests import host
 from reeval_operator import archive, globs
 from reeval_operator.api.sources import NamedSource, Source
 from reeval_operator.archive import Entry
+from reeval_operator.clipping import listed
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.links import is_within
 from reeval_operator.plan import sources
-from reeval_operator.plan.skills import contents, layout, manifest
+from reeval_operator.plan.skills import layout, manifest
 from reeval_operator.plan.sources import Form, Pin
 from reeval_operator.plan.variables import Scope, expand, paths_of
 
@@ -34,7 +35,7 @@ def of_skills(form: Form, source: NamedSource, base: Path, suites: list[Path]) -
         "left out, as `casesFrom` reads them": cases,
         "left out, unless `defaultIgnores` is false": sorted(one for one in ignored if not one.endswith(_CACHES)),
     }
-    arranged.pin["notes"] += [f"{why}: {contents.listed(paths)}" for why, paths in left_out.items() if paths]
+    arranged.pin["notes"] += [f"{why}: {listed(paths)}" for why, paths in left_out.items() if paths]
     return [entry for entry in entries if entry.kind == "link" or entry.path in arranged.used], arranged.pin
 
 

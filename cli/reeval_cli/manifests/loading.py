@@ -10,10 +10,12 @@ from pydantic import BaseModel, ValidationError
 
 from reeval_operator.api import explaining, parsing
 from reeval_operator.api.base import API_VERSION, walk
+from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.evals import Case
 from reeval_operator.api.mistakes import Mistake, Place, did_you_mean, refuse
 from reeval_operator.api.parsing import Document, Route
 from reeval_operator.api.run import EvalRunSpec
+from reeval_operator.api.steps import Step
 from reeval_operator.errors import Invalid
 
 DEFAULT = Path("evals")
@@ -77,6 +79,9 @@ def _documents(paths: Sequence[Path], mistakes: list[Mistake]) -> list[Document]
 
 def load(given: Sequence[Path | Document], *, needs_run: bool = True) -> Loaded:
     """A document counts as if a file had held it. Raises Invalid with the mistakes of all of them."""
+    # Planning needs these two on their own. Built first, their validators are reused in the run's, and not built twice.
+    EnvironmentSpec.model_rebuild()
+    Step.model_rebuild()
     manifests: list[Manifest] = []
     mistakes: list[Mistake] = []
     warnings: list[str] = []

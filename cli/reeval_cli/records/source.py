@@ -125,6 +125,8 @@ def sound_records(downloaded: Iterable[Any]) -> Iterator[Record]:
 
 def cluster_run(remote: "Remote", run_id: str, namespace: str | None, context: str | None) -> RunReader:
     """`namespace` and `context` are the user's flags, which suggested commands must repeat."""
+    from reeval_cli.remote import references
+
     place = f"Run {run_id}"
 
     def follow() -> Iterator[Record]:
@@ -142,18 +144,13 @@ def cluster_run(remote: "Remote", run_id: str, namespace: str | None, context: s
                 yield attempt_id, soundness.readable_evidence(found, f"The evidence of attempt {attempt_id}")
 
     return RunReader(
-        reference=cluster_reference(run_id, namespace, context),
+        reference=references.in_command(run_id, namespace, context),
         record=lambda: soundness.readable(remote.record(run_id), place),
         follow=follow,
         evidence=evidence,
         all_evidence=all_evidence,
         live=True,
     )
-
-
-def cluster_reference(record_id: str, namespace: str | None, context: str | None) -> str:
-    flags = [*(["-n", namespace] if namespace else []), *(["--context", context] if context else [])]
-    return shlex.join([record_id, *flags])
 
 
 def is_saved(reference: str) -> bool:

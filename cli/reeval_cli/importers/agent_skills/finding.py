@@ -11,9 +11,9 @@ from reeval_cli.importers.agent_skills import parsing
 from reeval_cli.importers.agent_skills.parsing import Unusable
 from reeval_operator import archive
 from reeval_operator.api.mistakes import Mistake, Place
+from reeval_operator.clipping import listed
 from reeval_operator.errors import InfraError
 from reeval_operator.plan.skills import manifest
-from reeval_operator.plan.skills.contents import listed
 
 EVALS = "evals"
 MAIN = "evals.json"

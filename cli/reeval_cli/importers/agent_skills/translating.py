@@ -14,11 +14,11 @@ from reeval_cli.importers.agent_skills.dialects import Case, label
 from reeval_cli.importers.agent_skills.finding import EVALS, Suite
 from reeval_cli.importers.agent_skills.parsing import Unusable
 from reeval_operator.api.mistakes import Mistake, Place
+from reeval_operator.clipping import listed
 from reeval_operator.errors import Invalid
 from reeval_operator.plan import digests
 from reeval_operator.plan.cells import is_picked
 from reeval_operator.plan.skills import manifest
-from reeval_operator.plan.skills.contents import listed
 
 ATTEMPTS_AN_ARM = 12  # fewer seldom tell an effect from chance
 MOST_RUNS = 6

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from reeval_operator import globs
 from reeval_operator.api.base import GROUP
 from reeval_operator.archive import Entry
+from reeval_operator.clipping import listed as listed
 from reeval_operator.links import Tree
 from reeval_operator.plan.skills import manifest
 
@@ -119,9 +120,3 @@ class Contents:
 
     def _has(self, folder: str, *names: str) -> bool:
         return any(self.tree.real(posixpath.join(folder, name)) is not None for name in names)
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """The first few, safe to print."""
-    shown = ", ".join(name[:200] if name.isprintable() else ascii(name[:200]) for name in names[:most])
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

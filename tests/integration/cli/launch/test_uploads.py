@@ -6,7 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from reeval_cli.launch.uploads import make_fit, upload
+from reeval_cli.launch.creation import make_fit
+from reeval_cli.launch.uploads import upload
 from reeval_cli.manifests.choices import Choices
 from reeval_cli.manifests.draft import draft
 from reeval_operator import archive

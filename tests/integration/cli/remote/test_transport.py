@@ -14,7 +14,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from reeval_cli.remote import kubeconfig
 from tests.support.fake_cluster import FakeCluster
+from tests.support.manifests import tree
 from tests.support.model_server import Served
 from tests.support.records_cli import reeval
 
@@ -187,3 +189,58 @@ def test_a_login_commands_token_is_sent(history, cluster):
 def test_an_empty_file_among_the_kubeconfigs_is_passed_over(history, tmp_path, text):
     (tmp_path / "empty").write_text(text)
     assert history(before=f"{tmp_path}/empty:").code == 0
+
+
+def sent_logins(cluster):
+    return {request.headers.get("Authorization") for request in cluster.api_requests}
+
+
+@pytest.mark.parametrize(
+    ("user", "sent"),
+    [
+        ({"tokenFile": "token"}, "Bearer from-a-file"),
+        ({"username": "me", "password": "pw"}, "Basic bWU6cHc="),
+        ({"token": "stored", **login("false")}, "Bearer stored"),
+        ({"auth-provider": {"name": "oidc", "config": {"id-token": "e30.e30.e30"}}}, "Bearer e30.e30.e30"),
+    ],
+)
+def test_each_kind_of_login_is_sent(history, cluster, tmp_path, user, sent):
+    (tmp_path / "token").write_text("from-a-file\n")
+    assert (history(user).code, sent_logins(cluster)) == (0, {sent})
+
+
+@pytest.mark.parametrize("source", ["file", "inline", "command"])
+def test_a_client_certificate_is_sent(history, cluster, certificate, source):
+    cluster.tls.verify_mode = ssl.CERT_REQUIRED
+    cluster.tls.load_verify_locations(certificate)
+    cert, key = certificate.read_text().split("\n-----BEGIN PRIVATE")
+    key = f"-----BEGIN PRIVATE{key}"
+    status = {"clientCertificateData": cert, "clientKeyData": key}
+    answer = {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": status}
+    inline = {"client-certificate-data": cert, "client-key-data": key}
+    users = {
+        "file": {"client-certificate": str(certificate), "client-key": str(certificate)},
+        "inline": {name: base64.b64encode(text.encode()).decode() for name, text in inline.items()},
+        "command": login("echo", json.dumps(answer)),
+    }
+    assert history().code == 3
+    assert (history(users[source]).code, sent_logins(cluster)) == (0, {None})
+
+
+def test_the_first_file_that_has_a_name_decides_and_its_paths_are_its_own(history, cluster, tmp_path):
+    tree(tmp_path / "first", {"config": "users: [{name: me, user: {tokenFile: token}}]", "token": "first"})
+    assert history({"token": "second"}, before=f"{tmp_path}/absent:{tmp_path}/first/config:").code == 0
+    assert sent_logins(cluster) == {"Bearer first"}
+
+
+def test_a_pods_token_is_read_again_as_it_rotates(tmp_path, monkeypatch, no_proxies):
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+    for name, value in {"HOME": tmp_path, "XDG_CACHE_HOME": tmp_path, "KUBERNETES_SERVICE_HOST": "::1"}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    tree(tmp_path, {"token": "old", "ca.crt": "authority", "namespace": "team\n"})
+    target = kubeconfig.choose(None)
+    tree(tmp_path, {"token": "new"})
+    assert (target.server, target.namespace, target.authority) == ("https://[::1]:6443", "team", b"authority")
+    assert target.login.authorization() == "Bearer new"

@@ -159,3 +159,9 @@ def test_version_completion_and_the_kubectl_plugin():
     assert subprocess.check_output([programs / "kubectl-reeval", "-h"], text=True).startswith("Usage: kubectl reeval")
     typed = {"_REEVAL_COMPLETE": "complete_bash", "COMP_WORDS": "reeval run --dr", "COMP_CWORD": "2"}
     assert subprocess.check_output([programs / "reeval"], env=typed, text=True).split() == ["--dry-run"]
+
+
+def test_creating_a_run_imports_neither_the_client_library_nor_the_reports():
+    code = "import sys, reeval_cli.launch.session; print(*sys.modules)"
+    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "urllib3" in imported and imported.isdisjoint({"kubernetes", "reeval_cli.report", "zstandard"})
