@@ -12,7 +12,7 @@ maxAttempts: 200
 # What an Environment's `sandbox` is laid over.
 sandbox:
   image: docker.io/library/node:22-bookworm
-  # null lets the cluster assign uids, to the release's own pods too. OpenShift needs that.
+  # `auto` lets the cluster assign uids, to the release's own pods too. OpenShift needs that.
   uid: 10001
   resources:
     requests: {cpu: 100m, memory: 256Mi}
@@ -67,8 +67,7 @@ persistence:
 cacheSize: 12Gi
 recordRetention: 2160h
 
-# A Secret that holds the signing key under the key `key`. By default the chart makes one and keeps it over upgrades.
-# Set this where charts are rendered without the cluster, as in Argo CD, or each sync would change the key.
+# A Secret that holds the signing key under the key `key`. By default one is made, and kept over upgrades.
 existingSecret: ""
 
 # Who gets the Roles that the CLI needs, as in a RoleBinding: [{kind: Group, name: ...}].
@@ -87,6 +86,8 @@ operator:
 
 gateway:
   replicas: 1
+  # Each replica's copies of harnesses, snapshots and trees, on its node's disk. In Mi or Gi.
+  cacheSize: 4Gi
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 1Gi}

@@ -1,11 +1,17 @@
-"""What the operator and the gateway both need as servers: listeners, probes, metrics and logs."""
+"""What the operator and the gateway both need as servers: listeners, files, probes, metrics and logs."""
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 
 from aiohttp import web
+from prometheus_client import Counter
 from prometheus_client.aiohttp import make_aiohttp_handler
 from pythonjsonlogger.json import JsonFormatter
+
+_PIECE = 8 << 20
+_STALLED = 300.0  # seconds for one piece, after which its reader is given up
 
 
 async def serve(application: web.Application, port: int, host: str | None = None) -> web.AppRunner:
@@ -13,6 +19,40 @@ async def serve(application: web.Application, port: int, host: str | None = None
     await runner.setup()
     await web.TCPSite(runner, host, port, backlog=4096).start()
     return runner
+
+
+async def send_file(
+    request: web.Request,
+    path: Path,
+    size: int,
+    sent: Counter,
+    readable_past: Callable[[int], Awaitable[int]] | None = None,
+) -> web.StreamResponse:
+    """Answers with a file by sendfile, and counts the bytes that really left. Raises OSError if it cannot be opened.
+
+    For a file that is still being written, `readable_past` waits for more than an offset, and says how much there is.
+    """
+    response = web.StreamResponse()
+    response.content_length = size
+    with path.open("rb", buffering=0) as file:
+        offset, loop = 0, asyncio.get_running_loop()
+        try:
+            await response.prepare(request)
+            while offset < size and request.method != "HEAD":
+                end = min(offset + _PIECE, await readable_past(offset) if readable_past else size)
+                if not request.transport or request.transport.is_closing():
+                    raise ConnectionError("the reader has left")
+                try:
+                    async with asyncio.timeout(_STALLED):
+                        await loop.sendfile(request.transport, file, offset, end - offset)
+                finally:
+                    sent.inc(file.tell() - offset)
+                if (offset := file.tell()) < end:
+                    raise OSError("the file is shorter than it was")
+        except OSError:
+            if request.transport:
+                request.transport.abort()  # so that the reader does not wait for the rest
+    return response
 
 
 def health(alive: Callable[[], bool], ready: Callable[[], bool]) -> web.Application:

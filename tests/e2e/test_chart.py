@@ -1,12 +1,16 @@
 """The chart, as Helm renders it and as it stands in the cluster."""
 
 import json
+from tempfile import TemporaryDirectory
 
 import pytest
 import yaml
 
+from reeval_cli.cluster.paths import TEST_ADDRESS
 from reeval_operator.controller.settings import Settings
+from tests.support import faults
 from tests.support.cluster import HELLO, ROOT, Release, agent, call, resource, until
+from tests.support.repositories import Host
 
 CHART = ROOT / "charts/reeval"
 
@@ -33,7 +37,7 @@ def pod(objects, component):
 
 def variables(objects, component):
     env = pod(objects, component)["containers"][0]["env"]
-    return {each["name"]: each.get("value") or each["valueFrom"]["secretKeyRef"] for each in env}
+    return {each["name"]: each.get("value") or each["valueFrom"].get("secretKeyRef") for each in env}
 
 
 def settings(objects):
@@ -49,7 +53,9 @@ def settings(objects):
         ({"attemptPods": {"mustNotReach": ["outside.test:443"]}}, "/attemptPods/mustNotReach/0"),
         ({"recordRetention": "90d"}, "/recordRetention"),
         ({"sandbox": {"uid": 0}}, "/sandbox/uid"),
+        ({"sandbox": {"uid": "10001"}}, "/sandbox/uid"),
         ({"operator": {"replicas": 2}}, "/operator"),
+        ({"gateway": {"cacheSize": "4GB"}}, "/gateway/cacheSize"),
     ],
 )
 def test_a_bad_value_is_refused(values, said):
@@ -80,8 +86,9 @@ def test_attempts_have_an_account_with_no_role_and_users_cannot_enter_the_operat
     assert not settings(objects).sandbox.allow_root
 
 
-def test_a_null_uid_leaves_every_uid_to_the_cluster():
-    objects = render(sandbox={"uid": None})
+@pytest.mark.parametrize("uid", ["auto", None])
+def test_every_uid_can_be_left_to_the_cluster(uid):
+    objects = render(sandbox={"uid": uid})
     assert settings(objects).sandbox.uid is None
     for component in ("operator", "gateway"):
         assert pod(objects, component)["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}
@@ -97,12 +104,33 @@ def test_existing_secrets_and_claims_replace_the_charts_own():
     )
     assert not {"Secret", "PersistentVolumeClaim"} & {each["kind"] for each in objects}
     assert settings(objects).key_secret == "key"
-    assert variables(objects, "gateway") == {
-        "REEVAL_KEY": {"name": "key", "key": "key"},
-        "REEVAL_EXTRA_CA": authority,
-        "REEVAL_PRIVATE_NETWORKS": "[]",
-        "REEVAL_UPSTREAM_PROXY": {"name": "proxy", "key": "url"},
-    }
+    assert variables(objects, "operator")["REEVAL_KEY"] == {"name": "key", "key": "key"}
+    assert "secrets" not in str(one(objects, "Role", "reeval-operator-services"))
+    assert (
+        variables(objects, "gateway").items()
+        >= {
+            "REEVAL_KEY": {"name": "key", "key": "key"},
+            "REEVAL_EXTRA_CA": authority,
+            "REEVAL_PRIVATE_NETWORKS": "[]",
+            "REEVAL_UPSTREAM_PROXY": {"name": "proxy", "key": "url"},
+        }.items()
+    )
+
+
+def test_a_dead_node_is_left_soon_unless_the_users_toleration_says_otherwise():
+    own = {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "tolerationSeconds": 600}
+    objects = render(operator={"tolerations": [own]})
+    waits = [
+        [each["tolerationSeconds"] for each in pod(objects, name)["tolerations"]] for name in ("operator", "gateway")
+    ]
+    assert waits == [[600, 30, 30], [30, 30]]
+
+
+def test_renders_without_the_cluster_are_identical_and_hold_no_key():
+    objects = render()
+    assert objects == render()
+    assert "Secret" not in {each["kind"] for each in objects}
+    assert pod(objects, "gateway")["automountServiceAccountToken"] is False
 
 
 def test_only_an_attempts_own_policy_closes_the_canary():
@@ -110,7 +138,7 @@ def test_only_an_attempts_own_policy_closes_the_canary():
         rules = one(render(), "NetworkPolicy", name)["spec"].get(direction, [])
         return {port["port"] for rule in rules for port in rule["ports"]}
 
-    assert ports("reeval-attempts", "egress") == {3128, 3129, 8081}
+    assert ports("reeval-attempts", "egress") == {3128, 3129, 3132, 8081}
     assert 3130 in ports("reeval-gateway", "ingress")
 
 
@@ -163,6 +191,35 @@ def test_an_upgrade_keeps_the_signing_key(home):
     key = home.get("secret", "reeval-key")["data"]
     home.helm("upgrade", "reeval", CHART, "--reuse-values")
     assert home.get("secret", "reeval-key")["data"] == key
+
+
+@pytest.mark.soak
+def test_a_release_that_is_applied_as_argo_cd_does_keeps_one_key_through_syncs_restarts_and_pruning(home):
+    synced = Release("reeval-synced").make_namespace()
+    values = json.loads(home.helm("get", "values", "reeval", "-o", "json").stdout) | {"namespaces": []}
+
+    def sync():
+        rendered = synced.helm("template", "reeval", CHART, "--values=-", stdin=json.dumps(values)).stdout
+        synced.kubectl("apply", "-f", "-", stdin=rendered)
+
+    def key():
+        return synced.kubectl("get", "secret", "reeval-key", "--ignore-not-found", "-o", "jsonpath={.data.key}").stdout
+
+    try:
+        sync()
+        first = until(key)
+        faults.ready(synced, "gateway")
+        synced.kubectl("delete", "secret", "reeval-key")
+        assert until(key) == first
+        sync()
+        faults.kill(synced, "operator")
+        # Fetching goes through the gateway's proxy, which opens a token that the new operator sealed.
+        with TemporaryDirectory() as root, Host(TEST_ADDRESS, root, "git.test") as host:
+            workspace = {"repo": host.repository("app", {"hello.txt": "hello\n"}).url}
+            assert synced.attempt("true", environment={"workspace": workspace}).only["outcome"] == "pass"
+        assert key() == first
+    finally:
+        synced.kubectl("delete", "namespace", synced.namespace, "--wait=false")
 
 
 @pytest.mark.soak

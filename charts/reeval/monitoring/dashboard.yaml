@@ -74,6 +74,18 @@ panels:
       - refId: B
         expr: min(reeval_volume_free_bytes{namespace="$namespace"})
         legendFormat: free
+  - title: Blobs sent
+    type: timeseries
+    datasource: *source
+    gridPos: {x: 0, "y": 32, w: 12, h: 8}
+    fieldConfig: {defaults: {unit: Bps}}
+    targets:
+      - refId: A
+        expr: sum(rate(reeval_blob_bytes_total{namespace="$namespace"}[$__rate_interval]))
+        legendFormat: by the operator
+      - refId: B
+        expr: sum(rate(reeval_gateway_blob_bytes_total{namespace="$namespace"}[$__rate_interval]))
+        legendFormat: by gateways
   - title: Proxy requests
     type: timeseries
     datasource: *source

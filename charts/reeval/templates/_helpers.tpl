@@ -8,6 +8,25 @@
 {{ .Values.existingSecret | default "reeval-key" }}
 {{- end }}
 
+{{/*
+Who makes the signing key: `user`, `chart` or `operator`. The chart does so only where it can read the key back at the
+next upgrade. Without a cluster, as under Argo CD, even a lookup of a list gives nothing.
+*/}}
+{{- define "reeval.keyMaker" -}}
+{{- if .Values.existingSecret -}}
+user
+{{- else if $found := lookup "v1" "Secret" .Release.Namespace "reeval-key" -}}
+{{ dig "metadata" "annotations" "meta.helm.sh/release-name" "" $found | empty | ternary "operator" "chart" }}
+{{- else -}}
+{{ lookup "v1" "Secret" .Release.Namespace "" | empty | ternary "operator" "chart" }}
+{{- end }}
+{{- end }}
+
+{{/* Not empty where the chart sets uids. `auto` means the same as null, which Argo CD can drop from values. */}}
+{{- define "reeval.setsUids" -}}
+{{ if and .Values.sandbox.uid (ne (toString .Values.sandbox.uid) "auto") }}true{{ end }}
+{{- end }}
+
 {{- define "reeval.labels" -}}
 app.kubernetes.io/name: reeval
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -32,16 +51,25 @@ labels:
 {{- define "reeval.pod" -}}
 {{- $values := (first .).Values }}
 {{- $component := last . }}
-{{- $own := get $values $component -}}
+{{- $own := get $values $component }}
+{{- /* Cluster Autoscaler would otherwise keep a node for the sake of the gateway's cache. */}}
+{{- $evictable := dict "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes" "cache" -}}
 metadata:
   {{- /* A mesh's sidecar would accept connections on the canary port, or refuse those of attempts. */}}
   labels: {{ merge (include "reeval.selector" $component | fromYaml) $own.podLabels (dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none") | toJson }}
-  annotations: {{ merge (dict) $own.podAnnotations (dict "linkerd.io/inject" "disabled") | toJson }}
+  annotations: {{ merge (dict) $own.podAnnotations (dict "linkerd.io/inject" "disabled") (eq $component "gateway" | ternary $evictable dict) | toJson }}
 spec:
   enableServiceLinks: false
   imagePullSecrets: {{ toJson $values.imagePullSecrets }}
   nodeSelector: {{ merge (dict) $own.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
-  {{- range $field := list "priorityClassName" "tolerations" "affinity" }}
+  {{- /* By default a dead node keeps its pods for 5 minutes, and every run would wait. The first match decides. */}}
+  tolerations:
+    {{- range $own.tolerations }}
+    - {{ toJson . }}
+    {{- end }}
+    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+    - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+  {{- range $field := list "priorityClassName" "affinity" }}
   {{- with get $own $field }}
   {{ $field }}: {{ toJson . }}
   {{- end }}
@@ -49,7 +77,7 @@ spec:
   securityContext:
     runAsNonRoot: true
     seccompProfile: {type: RuntimeDefault}
-    {{- if $values.sandbox.uid }}
+    {{- if include "reeval.setsUids" (first .) }}
     runAsUser: 10001
     runAsGroup: 10001
     fsGroup: 10001
@@ -68,8 +96,10 @@ spec:
       readinessProbe: {httpGet: {path: /readyz, port: 8080}, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 5}
       livenessProbe: {httpGet: {path: /healthz, port: 8080}, periodSeconds: 15, timeoutSeconds: 10, failureThreshold: 4}
       env:
+        {{- if or (eq $component "gateway") (ne (include "reeval.keyMaker" (first .)) "operator") }}
         - name: REEVAL_KEY
           valueFrom: {secretKeyRef: {name: {{ include "reeval.keySecret" (first .) | quote }}, key: key}}
+        {{- end }}
         {{- with $values.extraCA }}
         - {name: REEVAL_EXTRA_CA, value: {{ toJson . }}}
         {{- end }}

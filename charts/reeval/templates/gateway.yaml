@@ -11,6 +11,11 @@ spec:
     {{- include "reeval.pod" (list . "gateway") | nindent 4 }}
             - name: REEVAL_PRIVATE_NETWORKS
               value: {{ toJson .Values.privateNetworks | toJson }}
+            - {name: REEVAL_OPERATOR, value: reeval-operator.{{ .Release.Namespace }}.svc}
+            - {name: REEVAL_CACHE_SIZE, value: {{ .Values.gateway.cacheSize | default "4Gi" }}}
+            # A LimitRange or GKE Autopilot may have set this limit.
+            - name: REEVAL_DISK_LIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.ephemeral-storage, divisor: "1"}}
             {{- with .Values.upstreamProxy }}
             {{- if .existingSecret }}
             - name: REEVAL_UPSTREAM_PROXY
@@ -25,7 +30,18 @@ spec:
             - {name: relay, containerPort: 3129}
             - {name: canary, containerPort: 3130}
             - {name: witness, containerPort: 3131}
+            - {name: blobs, containerPort: 3132}
             - {name: metrics, containerPort: 8080}
+          volumeMounts:
+            - {name: cache, mountPath: /cache}
+      volumes:
+        - {name: cache, emptyDir: {}}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{ include "reeval.selector" "gateway" }}
       automountServiceAccountToken: false
       # It gives a model's answer a minute to finish.
       terminationGracePeriodSeconds: 70
@@ -42,10 +58,11 @@ spec:
     - {name: relay, port: 3129}
     - {name: canary, port: 3130}
     - {name: witness, port: 3131}
+    - {name: blobs, port: 3132}
     - {name: metrics, port: 8080}
 ---
 # Policies add up, so no other can now close the canary port from this side. If one did, its silence would prove
-# nothing about an attempt's own policy. The proxy and the relay serve only holders of a token.
+# nothing about an attempt's own policy. The proxy, the relay and the blobs are only for holders of a token.
 # The witness port is left out: a pod that reaches it knows that the cluster enforces no policy at all.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -56,4 +73,4 @@ spec:
     matchLabels: {{ include "reeval.selector" "gateway" }}
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: 3128}, {port: 3129}, {port: 3130}, {port: 8080}]
+    - ports: [{port: 3128}, {port: 3129}, {port: 3130}, {port: 3132}, {port: 8080}]

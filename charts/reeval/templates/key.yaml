@@ -1,4 +1,4 @@
-{{- if not .Values.existingSecret -}}
+{{- if eq (include "reeval.keyMaker" .) "chart" -}}
 apiVersion: v1
 kind: Secret
 metadata:

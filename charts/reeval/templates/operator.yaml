@@ -1,6 +1,9 @@
 {{- $settings := pick .Values "image" "imagePullPolicy" "sandbox" "supervisorResources" "attemptPods" "maxAttempts"
   "privateNetworks" "allowUnenforcedNetworkPolicy" "npmRegistry" "providerPatience" "schedulingPatience" "cacheSize"
   "recordRetention" }}
+{{- if not (include "reeval.setsUids" .) }}
+{{- $settings = set $settings "sandbox" (omit .Values.sandbox "uid") }}
+{{- end }}
 {{- $settings = merge $settings (dict
   "namespace" .Release.Namespace
   "namespaces" (include "reeval.namespaces" . | fromJsonArray)

@@ -10,6 +10,10 @@
 
 {{- define "reeval.operatorHomeRules" -}}
 - {apiGroups: [""], resources: [services], resourceNames: [reeval-operator, reeval-gateway], verbs: [get]}
+{{- if eq (include "reeval.keyMaker" (first .)) "operator" }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [reeval-key], verbs: [get]}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+{{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 

@@ -12,7 +12,7 @@ spec:
     matchLabels: {{ include "reeval.selector" "attempt" }}
   policyTypes: [Ingress, Egress]
   egress:
-    {{- range $component, $ports := dict "gateway" (list 3128 3129) "operator" (list 8081) }}
+    {{- range $component, $ports := dict "gateway" (list 3128 3129 3132) "operator" (list 8081) }}
     - to:
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: {{ quote $.Release.Namespace }}}

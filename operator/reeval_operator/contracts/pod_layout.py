@@ -21,6 +21,7 @@ PROXY_PORT = 3128
 RELAY_PORT = 3129
 CANARY_PORT = 3130  # an attempt's policy forbids it
 WITNESS_PORT = 3131  # the gateway's policy forbids it too
+BLOB_PORT = 3132
 
 # Seconds of silence after which both proxies end a connection, and the same once its client has stopped sending.
 IDLE_LIMIT = 1800.0

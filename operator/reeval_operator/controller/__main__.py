@@ -16,6 +16,7 @@ from kubernetes.aio import client, config
 from reeval_operator import serving
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.tokens import Sealer
+from reeval_operator.controller import signing_key
 from reeval_operator.controller.dispatcher import RESYNC, Dispatcher
 from reeval_operator.controller.http.attempts import AttemptApi
 from reeval_operator.controller.http.records import RecordsApi
@@ -68,8 +69,10 @@ async def main() -> None:
     config.load_incluster_config(configuration)
     configuration.disable_strict_ssl_verification = True  # as kubectl trusts: see network/tls.py
     api = client.ApiClient(configuration)
-    cluster = await locate(Kube(api, settings.namespace), settings)
-    sealer, extra_ca = Sealer(os.environ["REEVAL_KEY"]), os.environ.get("REEVAL_EXTRA_CA", "")
+    home, given_key = Kube(api, settings.namespace), os.environ.get("REEVAL_KEY")
+    cluster = await locate(home, settings)
+    key = await signing_key.obtain(home, settings.key_secret) if given_key is None else given_key
+    sealer, extra_ca = Sealer(key), os.environ.get("REEVAL_EXTRA_CA", "")
     services = Services(settings, api, Volume(settings), sealer, cluster, extra_ca)
     fetcher = Fetcher(services)
     dispatcher = Dispatcher(services, fetcher)
@@ -84,6 +87,8 @@ async def main() -> None:
         *(partial(dispatcher.keep_listing, namespace) for namespace in environments),
         *(namespace.keep_checking for namespace in environments.values()),
     ]
+    if given_key is None:
+        duties.append(partial(signing_key.keep, home, settings.key_secret, key))
     for duty in duties:
         services.spawn(keep_up(duty))
     await asyncio.wait([services.spawn(watches.watch(dispatcher, environments))])

@@ -14,6 +14,7 @@ PHASES = Histogram(
 TOKENS = Counter("reeval_tokens", "Tokens of agents and judges.", ["kind"])
 CACHE_LOOKUPS = Counter("reeval_cache_lookups", "Git trees and harnesses asked of the cache.", ["result"])
 CACHE_BYTES = Gauge("reeval_cache_bytes", "The size of the cache.")
+BLOB_BYTES = Counter("reeval_blob_bytes", "Bytes of blobs that the operator sent to attempts and gateways.")
 FREE_BYTES = Gauge("reeval_volume_free_bytes", "Room left on the volume.")
 GATEWAY_UP = Gauge("reeval_gateway_up", "Whether the operator reaches the gateway.")
 CONTAINED = Counter(

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from reeval_operator import serving
 from reeval_operator.contracts import pod_layout
-from reeval_operator.gateway import relay
+from reeval_operator.gateway import blobs, relay
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.proxy import LONGEST_HEAD, Proxy
 
@@ -26,6 +26,7 @@ async def main() -> None:
         Proxy(config).serve, port=pod_layout.PROXY_PORT, backlog=4096, limit=LONGEST_HEAD
     )
     relays: web.AppRunner = await serving.serve(relay.application(config), pod_layout.RELAY_PORT)
+    await serving.serve(blobs.from_environment(), pod_layout.BLOB_PORT)
     await serving.serve(serving.health(lambda: True, lambda: True), pod_layout.HEALTH_PORT)
     await stopping.wait()
     await asyncio.sleep(2)  # until the Service has stopped sending connections here

@@ -25,15 +25,21 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 _UNREACHABLE = (errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EHOSTDOWN, errno.ENETDOWN, errno.EPERM, errno.EACCES)
+_MOST_GATEWAY_FAULTS = 2  # after which the operator sends this try all of its blobs
 
 
 class Dismissed(Exception):
     """The try is over, or its run is gone."""
 
 
+class _AtGateway(Exception):
+    """The operator wants the blob to be taken from the gateway, whose address is the text."""
+
+
 class OperatorClient:
     def __init__(self, host: str, token: str, pod_uid: str) -> None:
         self._host = host
+        self._gateway_faults = 0
         self._headers = f"{pod_layout.TOKEN_HEADER}: {token}\r\n{pod_layout.POD_HEADER}: {pod_uid}\r\n"
 
     def spec(self) -> Spec:
@@ -54,14 +60,26 @@ class OperatorClient:
         return int(self._call("POST", "/progress", result_size.encode(progress)))
 
     def download(self, blob: str) -> str:
+        """Takes the blob from the gateway if the operator says so, and from the operator if that fails."""
         path = f"{pod_layout.SCRATCH}/{blob.replace(':', '-')}"
 
-        def once() -> None:
+        def fetch(query: str = "", gateway: str | None = None) -> str:
             with open(path, "wb") as file:
-                self._call("GET", f"/blobs/{blob}", into=file)
+                self._call("GET", f"/blobs/{blob}{query}", into=file, gateway=gateway)
+            return path
 
-        self._insist(once)
-        return path
+        while self._gateway_faults < _MOST_GATEWAY_FAULTS:
+            try:
+                return self._insist(lambda: fetch("?orGateway"))
+            except _AtGateway as redirect:
+                gateway = str(redirect)
+            try:
+                return fetch(gateway=gateway)
+            except OSError:  # another replica, or a new fetch by this one, may do better
+                self._gateway_faults += 1
+            except (InfraError, Dismissed):  # it has no room, or passes on a refusal that the operator can explain
+                break
+        return self._insist(fetch)
 
     def upload(self, path: str) -> str:
         def once() -> str:
@@ -83,11 +101,16 @@ class OperatorClient:
             pause = min(pause * 2, 2)
 
     def _call(
-        self, method: str, path: str, body: bytes | bytearray | BinaryIO = b"", into: BinaryIO | None = None
+        self,
+        method: str,
+        path: str,
+        body: bytes | bytearray | BinaryIO = b"",
+        into: BinaryIO | None = None,
+        gateway: str | None = None,
     ) -> bytes:
         size = len(body) if isinstance(body, bytes | bytearray) else os.fstat(body.fileno()).st_size
         head = f"{method} {path} HTTP/1.0\r\n{self._headers}Content-Length: {size}\r\n\r\n".encode()
-        with connect(self._host, pod_layout.ATTEMPT_PORT) as connection:
+        with connect(gateway or self._host, pod_layout.BLOB_PORT if gateway else pod_layout.ATTEMPT_PORT) as connection:
             connection.settimeout(60)
             connection.sendall(head)
             if isinstance(body, bytes | bytearray):
@@ -106,6 +129,8 @@ class OperatorClient:
                     into.write(chunk)
                 else:
                     text += chunk
+        if status == 303:
+            raise _AtGateway(text.decode())
         if status == 410:
             raise Dismissed
         if status == 503:

@@ -11,11 +11,13 @@ from typing import IO, TypeVar
 from aiohttp import web
 from pydantic import TypeAdapter
 
+from reeval_operator import serving
 from reeval_operator.api.sources import SecretRef
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.attempt import ModelCall, Progress, Result, Spec, Summary
 from reeval_operator.contracts.record import Try
 from reeval_operator.contracts.tokens import AttemptClaims
+from reeval_operator.controller import metrics
 from reeval_operator.controller.dispatcher import Dispatcher
 from reeval_operator.controller.http import uploads
 from reeval_operator.controller.kube.pod_diagnosis import Trouble
@@ -32,6 +34,7 @@ from reeval_operator.store.records import key_of
 
 LARGEST_RESULT = 128 << 20
 IN_MEMORY = 256 << 10  # a larger result goes through a scratch file, and is parsed while no other large one is
+SHARED_FROM = 1 << 20  # a smaller blob costs less to send than to redirect
 SILENCE = 60.0  # after which a post counts as broken
 T = TypeVar("T")
 _RESULT, _PROGRESS = TypeAdapter(Result), TypeAdapter(Progress)
@@ -108,17 +111,23 @@ class AttemptApi:
         return web.FileResponse(live.folder.evidence_file(key_of(view.earlier)))
 
     async def _download(self, request: web.Request) -> web.StreamResponse:
+        """A gateway calls this with an attempt's token: HEAD to learn if it may serve the blob, GET to fetch it."""
         blob, cache = request.match_info["blob"], self._services.volume.cache
-        spec = self._spec_of(*self._admit(request), {})
-        if blob not in specs.blobs_of(spec) and not (
-            "earlier" in spec and blob == spec["earlier"]["finalFiles"].get("blob")
-        ):
+        live, view = self._admit(request)
+        spec = self._spec_of(live, view, {})
+        is_own = "earlier" in spec and blob == spec["earlier"]["finalFiles"].get("blob")
+        if not is_own and blob not in specs.blobs_of(spec):
             raise web.HTTPForbidden(text="that blob is not in this attempt's spec")
         if not cache.use(blob):
             raise web.HTTPNotFound(
                 text="the cache has lost one of the attempt's files; `reeval retry` fetches it again"
             )
-        return web.FileResponse(cache.path(blob))
+        size = cache.path(blob).stat().st_size
+        # The detour pays only where another attempt may want the same blob. Older pods do not offer to take it.
+        has_company = len(live.work.attempts) > 1 or len(self._dispatcher.runs) > 1
+        if "orGateway" in request.query and size >= SHARED_FROM and has_company and not is_own:
+            return web.Response(status=303, text=self._services.cluster.gateway)
+        return await serving.send_file(request, cache.path(blob), size, metrics.BLOB_BYTES)
 
     async def _publish(self, request: web.Request) -> web.Response:
         """Takes a setup pod's snapshot or harness, or an attempt's final files."""
