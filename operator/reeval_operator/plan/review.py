@@ -12,11 +12,11 @@ from itertools import islice
 
 from reeval_operator.api.sources import File, Source
 from reeval_operator.api.steps import Step
+from reeval_operator.clipping import listed
 from reeval_operator.errors import InfraError, Invalid
 from reeval_operator.plan import refusals, sources, steps, variables
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
-from reeval_operator.plan.skills.contents import listed
 from reeval_operator.plan.sources import Form, Pin, Pins, Skill
 from reeval_operator.plan.variables import NO_SCOPE, Scope
 

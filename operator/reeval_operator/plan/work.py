@@ -107,7 +107,9 @@ class Work:
     def _plan_installs(self) -> None:
         by_arch: dict[tuple[str, str | None], Build] = {}
         for eval_, cell in [(one, cell) for one in self.plan.evals for cell in one.cells]:
-            if not (harness := cell.harness) or harness.preinstalled or not harnesses.load(harness.kind).package:
+            if not (harness := cell.harness) or harness.preinstalled:
+                continue
+            if not (harness.package or harnesses.load(harness.kind).package):
                 continue
             for environment in filter(self.prepared.__contains__, eval_.environments_of(cell)):
                 sandbox = self.prepared[environment].sandbox
@@ -117,7 +119,8 @@ class Work:
                 self._installs[cell.harness_id, environment] = by_arch[key]
 
     def _install(self, harness: Harness, sandbox: Sandbox) -> Build:
-        command = harnesses.load(harness.kind).install(harness.version or self.frozen.default_versions[harness.kind])
+        wanted = harness.package or harness.version or self.frozen.default_versions[harness.kind]
+        command = harnesses.load(harness.kind).install(wanted)
         arch = (sandbox.node_selector or {}).get(ARCH_LABEL, self.frozen.arch)
         url = self.settings.npm_registry
         registry = [ScopedEnvVar(name="NPM_CONFIG_REGISTRY", value=url)] if url else []
