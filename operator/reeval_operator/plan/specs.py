@@ -40,6 +40,7 @@ class Job:
     snapshot: str | None = None
     install: str | None = None
     try_judge: bool = True
+    starts_agent: bool = True  # false for a try that takes up an earlier one's work
 
     @property
     def runs_setup(self) -> bool:

@@ -4,16 +4,19 @@ import gc
 import os
 import signal
 
-from reeval_operator.supervisor.operator_client import Dismissed, OperatorClient
-from reeval_operator.supervisor.runner import Runner
 from reeval_operator.supervisor.sandbox.shell import open_shells
 
 
 def main() -> None:
-    gc.freeze()
+    gc.disable()  # imports make no garbage
     # An evicted pod must leave no result, or its dying containers would count against the agent.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(143))
-    shells = open_shells()
+    shells = open_shells()  # before the other imports, as a sandbox that starts first has to poll for its pipes
+    from reeval_operator.supervisor.operator_client import Dismissed, OperatorClient
+    from reeval_operator.supervisor.runner import Runner
+
+    gc.freeze()
+    gc.enable()
     link = OperatorClient(os.environ["REEVAL_OPERATOR"], os.environ["REEVAL_TOKEN"], os.environ["REEVAL_POD_UID"])
     try:
         link.post_result(Runner(link.spec(), link, shells).run())

@@ -74,7 +74,7 @@ def manifest(run: Object, key: str, job: Job, token: str, settings: Settings, cl
     if sandbox.root and not settings.sandbox.allow_root:
         raise InfraError(
             "RootNotAllowed",
-            f"the environment {job.prepared.environment.name} sets sandbox.root, which this release does not allow. "
+            "its environment sets sandbox.root, which this release does not allow. "
             "An admin can set the chart value sandbox.allowRoot=true, and label the namespace "
             f"{run['namespace']} pod-security.kubernetes.io/enforce=baseline",
         )
@@ -159,7 +159,8 @@ def _shared_memory(memory_limit: str | None) -> Object:
 
 
 def _supervisor(job: Job, sandboxes: tuple[str, ...], token: str, settings: Settings, cluster: Cluster) -> Object:
-    secrets = secret_variables(job.prepared, with_agent=isinstance(job.item, Attempt))
+    harness = job.item.cell.harness if isinstance(job.item, Attempt) and job.starts_agent else None
+    secrets = secret_variables(job.prepared, with_agent=isinstance(job.item, Attempt), harness=harness)
     mounts = _VOLUMES | {"scratch": pod_layout.SCRATCH} | {name: f"{pod_layout.CONTROLS}/{name}" for name in sandboxes}
     # It reads and writes the workspace, whoever owns the files there.
     powers = _RESTRICTED | _as_root(_FILE_POWERS) if job.prepared.sandbox.root else _RESTRICTED

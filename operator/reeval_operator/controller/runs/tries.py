@@ -205,7 +205,7 @@ class Tries:
         proven = isinstance(item, Attempt) and item.eval.judge in self.results.proven_judges
         one = OpenTry(specs.job_for(item, self.work, self.results.published, try_judge=not proven), number, state)
         if earlier := self.results.resumable.get(item.id):
-            one.earlier, one.job = earlier, replace(one.job, install=None, try_judge=False)
+            one.earlier, one.job = earlier, replace(one.job, install=None, try_judge=False, starts_agent=False)
         self.open[one.key] = one
         return one
 

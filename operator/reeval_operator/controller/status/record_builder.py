@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import cast
 
+from reeval_operator.clipping import listed
 from reeval_operator.contracts.record import (
     VERSION,
     AttemptRecord,
@@ -22,8 +23,9 @@ from reeval_operator.controller.runs.results import Results
 from reeval_operator.plan import differences, digests, sources
 from reeval_operator.plan.cells import Attempt, Cell, Eval
 from reeval_operator.plan.inherit import Environment
-from reeval_operator.plan.skills.contents import listed
 from reeval_operator.verdict import outcomes, usage
+
+_OPTIONAL_SETTINGS = ("package", "args", "env", "headers", "bedrock", "vertex", "price")
 
 
 def timestamp(now: float) -> str:
@@ -195,7 +197,9 @@ class RecordBuilder:
         if harness := cell.harness:
             ran = {one.get("harnessVersion") for one in self._results.by_eval[eval_] if one["cell"] == cell.key}
             settings = (harness.kind, harness.model, harness.effort, harness.base_url, harness.run)
-            parts["harness"] = digests.short(settings, sorted(filter(None, ran)))
+            # Left out when empty, so that a harness without them has the digest that stored records give it.
+            more = {name: value for name, value in harness.settings.items() if name in _OPTIONAL_SETTINGS}
+            parts["harness"] = digests.short(settings, sorted(filter(None, ran)), *filter(None, [more]))
         if ready := [self._work.prepared[one] for one in eval_.environments_of(cell) if one in self._work.prepared]:
             parts["tree"] = _one_of([one.workspace.get("tree", "") for one in ready])
             parts["environment"] = _one_of([one.digest_without_tree for one in ready])

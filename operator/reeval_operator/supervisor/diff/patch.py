@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from reeval_operator.contracts.attempt import Change
+    from reeval_operator.supervisor.diff.originals import Originals
 
 LONGEST_PATCH = 4 << 20
 MOST_PATCHED = 2000  # files; the list of changes is whole
@@ -29,7 +30,8 @@ class Diff:
         self._patch: str | None = ""
         self._patches = 0
 
-    def before_turn(self) -> None:
+    def before_turn(self, originals: Originals | None = None) -> None:
+        self._workspace.originals = originals
         self._workspace.scan()
 
     def after_turn(self) -> None:

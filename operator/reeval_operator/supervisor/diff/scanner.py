@@ -1,6 +1,7 @@
 """Follows the workspace's files, so that a turn's changes can be told from everything else's.
 
 A scan reads only the files whose stat changed, and keeps their contents in a file that the sandbox cannot reach.
+Of a large snapshot it keeps none at first, and takes the few that change from the snapshot's archive.
 """
 
 from __future__ import annotations
@@ -15,11 +16,14 @@ from reeval_operator.supervisor.sandbox.files import DIRECTORY, FILE
 
 if TYPE_CHECKING:
     from reeval_operator.supervisor.diff.gitignore import Ignores
+    from reeval_operator.supervisor.diff.originals import Originals
 
 LARGEST_FILE = 16 << 20  # a larger one is known by its size and time
 LARGEST_STORE = 2 << 30
 MOST_FILES = 500_000
 DEEPEST = 200
+ALWAYS_COPIED = 500  # files: copying this many is quicker than searching an archive once
+_IN_ARCHIVE = -1  # as an offset
 _TICK_NS = 50_000_000  # file times are coarse: a file this fresh could change again under the same stat
 
 # `mode` is git's. `stamp` is the stat that vouches for the content.
@@ -31,11 +35,16 @@ class TooLarge(Exception):
     """The workspace is past what a diff follows."""
 
 
+def _mode_of(facts: os.stat_result) -> int:
+    return EXECUTABLE if facts.st_mode & 0o100 else REGULAR
+
+
 class Workspace:
     def __init__(self, root: str, store: str) -> None:
+        self.originals: Originals | None = None
         self._root = root
         self._store = os.open(store, os.O_RDWR | os.O_CREAT)
-        self._stored = 0
+        self._stored = self._left_in_archive = 0  # bytes
         self._files: dict[str, Version] = {}
         self._ignores: dict[str, Ignores] = {}  # by folder, as they stood at the first scan
         self._first = True
@@ -46,13 +55,15 @@ class Workspace:
         before = self._files
         found: dict[str, Version] = {}
         self._settled = time.time_ns() - _TICK_NS
-        self._walk(os.open(self._root, DIRECTORY), "", found)
+        self._walk(os.open(self._root, DIRECTORY), "", found, self.originals if self._first else None)
         first, self._files, self._first = self._first, found, False
         if first:
             return {}
         touched = [path for path, version in found.items() if before.get(path) is not version]
-        pairs = {path: (before.get(path), found.get(path)) for path in (*touched, *before.keys() - found.keys())}
-        return {path: pair for path, pair in pairs.items() if not self.same(*pair) and not self._ignored(path)}
+        paths = [path for path in (*touched, *before.keys() - found.keys()) if not self._ignored(path)]
+        before |= self._from_archive([path for path in paths if path in before and before[path].offset == _IN_ARCHIVE])
+        pairs = {path: (before.get(path), found.get(path)) for path in paths}
+        return {path: pair for path, pair in pairs.items() if not self.same(*pair)}
 
     def content(self, version: Version) -> bytes:
         return os.pread(self._store, version.size, version.offset)
@@ -62,18 +73,27 @@ class Workspace:
             return one is other
         return one.mode == other.mode and one.size == other.size and self.content(one) == self.content(other)
 
-    def _walk(self, folder: int, prefix: str, found: dict[str, Version]) -> None:
+    def _from_archive(self, paths: list[str]) -> dict[str, Version]:
+        if not paths or not self.originals:
+            return {}
+        with self.originals.unpacked(paths) as root:
+            return {path: self._copy(f"{root}/{path}", None, os.stat(f"{root}/{path}"), 0) for path in paths}
+
+    def _walk(self, folder: int, prefix: str, found: dict[str, Version], originals: Originals | None) -> None:
+        """`originals` is given only if no folder on the way here has changed, or been moved, since the restore."""
         try:
             if self._first:
                 self._learn_ignores(folder, prefix)
             with os.scandir(folder) as entries:
                 for entry in entries:
                     if entry.name != ".git":
-                        self._visit(entry, folder, prefix + entry.name, found)
+                        self._visit(entry, folder, prefix + entry.name, found, originals)
         finally:
             os.close(folder)
 
-    def _visit(self, entry: os.DirEntry[str], folder: int, path: str, found: dict[str, Version]) -> None:
+    def _visit(
+        self, entry: os.DirEntry[str], folder: int, path: str, found: dict[str, Version], originals: Originals | None
+    ) -> None:
         if len(found) >= MOST_FILES:
             raise TooLarge(f"the workspace holds over {MOST_FILES} files that no .gitignore leaves out")
         try:
@@ -83,12 +103,16 @@ class Workspace:
                 known = self._files.get(path)
                 if known and known.stamp == stamp:
                     found[path] = known
+                elif originals and len(found) >= ALWAYS_COPIED and originals.is_untouched(facts) and self._fits(facts):
+                    self._left_in_archive += facts.st_size
+                    found[path] = Version(_mode_of(facts), _IN_ARCHIVE, facts.st_size, stamp)
                 else:
                     found[path] = self._keep(entry.name, folder, facts, stamp * (facts.st_ctime_ns < self._settled))
             elif path.count("/") >= DEEPEST:
                 raise TooLarge(f"the workspace nests folders over {DEEPEST} deep")
             elif not self._ignored(f"{path}/"):
-                self._walk(os.open(entry.name, DIRECTORY, dir_fd=folder), f"{path}/", found)
+                within = originals if originals and originals.is_untouched(entry.stat(follow_symlinks=False)) else None
+                self._walk(os.open(entry.name, DIRECTORY, dir_fd=folder), f"{path}/", found, within)
         except FileNotFoundError:
             pass
         except PermissionError:  # locking a folder must not hide what is in it
@@ -99,16 +123,26 @@ class Workspace:
             return self._note(LINK, os.readlink(os.fsencode(name), dir_fd=folder), stamp)
         if not stat.S_ISREG(facts.st_mode):
             return self._note(REGULAR, b"\0not a regular file", stamp)
-        mode = EXECUTABLE if facts.st_mode & 0o100 else REGULAR
-        if facts.st_size > LARGEST_FILE or self._stored > LARGEST_STORE:
-            return self._note(mode, b"\0%d bytes at %d" % (facts.st_size, facts.st_mtime_ns), stamp)
+        if not self._has_room(facts):
+            return self._note(_mode_of(facts), b"\0%d bytes at %d" % (facts.st_size, facts.st_mtime_ns), stamp)
+        return self._copy(name, folder, facts, stamp)
+
+    def _has_room(self, facts: os.stat_result) -> bool:
+        return facts.st_size <= LARGEST_FILE and self._stored + self._left_in_archive <= LARGEST_STORE
+
+    def _fits(self, facts: os.stat_result) -> bool:
+        """Whether the archive can stand for a copy. tar cannot unpack a file's second name without its first."""
+        is_plain = stat.S_ISREG(facts.st_mode) and facts.st_nlink == 1 and bool(facts.st_mode & stat.S_IRUSR)
+        return is_plain and self._has_room(facts)
+
+    def _copy(self, name: str, folder: int | None, facts: os.stat_result, stamp: int) -> Version:
         source = os.open(name, FILE, dir_fd=folder)
         try:
             size = os.sendfile(self._store, source, 0, facts.st_size)
         finally:
             os.close(source)
         self._stored += size
-        return Version(mode, self._stored - size, size, stamp)
+        return Version(_mode_of(facts), self._stored - size, size, stamp)
 
     def _note(self, mode: int, content: bytes, stamp: int) -> Version:
         version = Version(mode, self._stored, len(content), stamp)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from reeval_operator.contracts.attempt import Spec, Variable
+    from reeval_operator.supervisor.diff.originals import Originals
     from reeval_operator.supervisor.sandbox.shell import Process, Shell
 
 _SEES = {"agent": ("agent",), "checks": ("agent", "checks"), "setup": ("agent", "checks", "setup")}
@@ -37,6 +38,7 @@ def value_of(variable: Variable) -> str:
 
 class Sandbox:
     root = False
+    originals: Originals | None = None  # set once a snapshot is restored
 
     def __init__(self, spec: Spec, shells: dict[str, Shell]) -> None:
         self.agent = shells["agent"]
@@ -101,11 +103,13 @@ class Sandbox:
         """From any thread: ends the attempt as an infra error."""
         self.fault = self.fault or fault
 
-    def wait(self, process: Process, seconds: float, until: Callable[[], bool] | None = None) -> bool:
-        """Whether it ended, or `until` held, in time. If not, it is killed. Raises InfraError."""
+    def wait(
+        self, process: Process, seconds: float, until: Callable[[], bool] | None = None, every: float = 0.05
+    ) -> bool:
+        """Whether it ended, or `until` held at one of the looks, in time. If not, it is killed. Raises InfraError."""
         deadline = self.clock.now() + seconds
         in_time = True
-        while not (until and until()) and not process.ended.wait(0.01 if until else 0.05):
+        while not (until and until()) and not process.ended.wait(every):
             if self.fault or process.error or self.clock.now() >= deadline:
                 process.kill()
                 in_time = False

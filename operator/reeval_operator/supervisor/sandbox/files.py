@@ -28,7 +28,7 @@ _WILDCARD = r"[*?\[{]"
 # What harnesses keep for themselves in the home directory. An agent may be asked to write the exceptions.
 _HARNESS_STATE = (
     r"(\.reeval|\.claude\.json[^/]*|\.codex/skills/\.system"
-    r"|\.(claude|codex|gemini)/(?!(skills|agents|commands|rules|hooks|prompts|[A-Z]+\.md)(/|$))[^/]+"
+    r"|\.(claude|codex|gemini|qwen)/(?!(skills|agents|commands|rules|hooks|prompts|[A-Z]+\.md)(/|$))[^/]+"
     r"|\.(cache|local/share|local/state)/(opencode|claude[^/]*)"
     r"|\.config/opencode/(node_modules|package[^/]*\.json|bun\.lock|\.gitignore))(/|$)"
 )

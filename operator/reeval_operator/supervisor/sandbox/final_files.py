@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
+from reeval_operator.supervisor import tar
 from reeval_operator.supervisor.sandbox import layers
 from reeval_operator.supervisor.sandbox.files import make_directory, remove_entry
 from reeval_operator.supervisor.sandbox.shell import ShellGone
@@ -76,7 +77,7 @@ def store(link: OperatorClient, sandbox: Sandbox, since: Mark) -> FinalFiles:
 def restore(link: OperatorClient, sandbox: Sandbox, blob: str) -> None:
     """Makes the stored changes in a sandbox that was prepared as the first was."""
     path = link.download(blob)
-    layers.extract(path, "/", "--occurrence", _listing()[1:])
+    tar.extract(path, "/", "--occurrence", _listing()[1:])
     try:
         with open(_listing()) as file:
             staying: dict[str, list[str]] = json.load(file)
@@ -86,7 +87,7 @@ def restore(link: OperatorClient, sandbox: Sandbox, blob: str) -> None:
                 os.chmod(folder, 0o700)  # tar sets its mode last
             for name in set(os.listdir(folder)).difference(staying[folder]):
                 remove_entry(f"{folder}/{name}")
-        layers.extract(path, "/", *layers.owners(sandbox))
+        tar.extract(path, "/", *layers.owners(sandbox))
         layers.apply_image_changes(sandbox)
     except OSError as error:
         raise InfraError("UnpackFailed", f"could not restore the attempt's files: {error}") from None
@@ -113,7 +114,7 @@ def _pack(sandbox: Sandbox, since: Mark) -> str | None:
         return None
     with open(_listing(), "w") as file:
         file.write(json.dumps(staying))
-    path = layers.pack("/", [member[1:] for member in (_listing(), *members)], "--no-recursion")
+    path = tar.pack("/", [member[1:] for member in (_listing(), *members)], "--no-recursion")
     if sandbox.has_secrets:
         from reeval_operator.supervisor.sandbox import leaks
 

@@ -1,4 +1,4 @@
-"""Fills the sandbox with the image's project, trees, snapshots and the harness, and packs its files up again."""
+"""Fills the sandbox with the image's project, trees, snapshots and the harness."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
-from reeval_operator.supervisor import tools
+from reeval_operator.supervisor import tar
 from reeval_operator.supervisor.sandbox.shell import BUSYBOX, quote
 
 if TYPE_CHECKING:
@@ -16,20 +16,21 @@ if TYPE_CHECKING:
     from reeval_operator.supervisor.sandbox.containers import Sandbox
     from reeval_operator.supervisor.sandbox.shell import Shell
 
-_TAR = ("tar", "--use-compress-program=zstd -1")
-
 
 def unpack(link: OperatorClient, sandbox: Sandbox, spec: Spec) -> None:
     """Gives the sandbox all that it has before setup, and connects to its shells."""
     try:
         if spec["tree"] and not sandbox.seed:
-            restore(link, spec["tree"], pod_layout.WORKSPACE)
+            os.unlink(_restore(link, spec["tree"], pod_layout.WORKSPACE))
         if spec["snapshot"]:
-            restore(link, spec["snapshot"], "/", root=sandbox.root)
+            from reeval_operator.supervisor.diff.originals import Originals
+
+            archive = _restore(link, spec["snapshot"], "/", root=sandbox.root)
+            sandbox.originals = Originals(archive, pod_layout.WORKSPACE[1:])
         if spec["agent"] and spec["agent"]["blob"]:
             folder = sandbox.agent.folder + pod_layout.HARNESS.removeprefix(pod_layout.CONTROL)
             os.mkdir(folder)
-            restore(link, spec["agent"]["blob"], folder)
+            os.unlink(_restore(link, spec["agent"]["blob"], folder))
         if sandbox.seed:
             _copy_project(sandbox.seed, sandbox.files.workspace)
     finally:  # ending the attempt needs the shells too
@@ -71,28 +72,9 @@ def owners(sandbox: Sandbox) -> tuple[str, ...]:
     return ("--numeric-owner",) if sandbox.root else ("--no-same-owner",)
 
 
-def restore(link: OperatorClient, blob: str, folder: str, *, root: bool = False) -> None:
-    """Unpacks a tree, snapshot or harness. Only for a place that nothing else has touched."""
+def _restore(link: OperatorClient, blob: str, folder: str, *, root: bool = False) -> str:
+    """Unpacks a tree, snapshot or harness in a place that nothing else has touched. Returns the archive's path."""
     path = link.download(blob)
     # The volumes' own folders belong to root, so only root can give them another mode.
-    extract(path, folder, *(("--numeric-owner",) if root else ("--no-same-owner", "--no-overwrite-dir")))
-    os.unlink(path)
-
-
-def extract(path: str, folder: str, *options: str) -> None:
-    records = ("--read-full-records", "--record-size=64K")  # as much as a pipe holds
-    code, printed = tools.run(*_TAR, *records, "-xpf", path, "-C", folder, *options)
-    if code:
-        raise InfraError("UnpackFailed", f"could not unpack into {folder}: {printed[-500:].decode(errors='replace')}")
-
-
-def pack(folder: str, members: list[str], *options: str) -> str:
-    """An archive with modes, links and times. It fails if a file changes meanwhile."""
-    path, listing = f"{pod_layout.SCRATCH}/published", f"{pod_layout.SCRATCH}/members"
-    with open(listing, "wb") as file:
-        file.writelines(os.fsencode(member) + b"\0" for member in members)
-    form = ("--format=posix", "--pax-option=delete=atime,delete=ctime", "--sparse", "--null")
-    code, printed = tools.run(*_TAR, *form, *options, "-cf", path, "-C", folder, "-T", listing)
-    if code:
-        raise InfraError("PackFailed", f"could not archive the files: {printed[-500:].decode(errors='replace')}")
+    tar.extract(path, folder, *(("--numeric-owner",) if root else ("--no-same-owner", "--no-overwrite-dir")))
     return path

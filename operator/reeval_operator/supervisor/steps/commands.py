@@ -112,7 +112,7 @@ class Commands:
         if port_is_open(port):
             return Finding(None, f"port {port} was already open before the command ran")
         command, deadline = self._start(step), sandbox.clock.now() + limit
-        ended = sandbox.wait(command.process, limit, lambda: port_is_open(port))
+        ended = sandbox.wait(command.process, limit, lambda: port_is_open(port), every=0.01)
         # A command that exits 0 may have left its server in the background.
         while command.process.exit_code == 0 and not port_is_open(port) and sandbox.clock.now() < deadline:
             time.sleep(0.05)

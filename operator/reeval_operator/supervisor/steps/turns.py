@@ -40,7 +40,7 @@ class Turns:
         sandbox, args = self._sandbox, step["args"]
         setup.refuse_leaked_secrets(self._spec["env"])
         with sandbox.clock.timing("diff"):
-            self._diff.before_turn()
+            self._diff.before_turn(sandbox.originals)
         sandbox.proxy.begin_turn()
         sandbox.proxy.asked.clear()
         limit = min(args.get("timeout", seconds), seconds)
