@@ -18,7 +18,7 @@ KUBERNETES = {
 }
 DEBIAN = {
     "containerd": "containerd",
-    "runc": "runc",
+    "crun": "crun",
     "/usr/lib/cni/ptp": "containernetworking-plugins",
     "ip": "iproute2",
     "nft": "nftables",

@@ -1,6 +1,7 @@
 """Keeps the node's nftables rules in step with the cluster's NetworkPolicies. It needs NODE_NAME and API_HOST.
 
-As with kube-router and kindnet, a pod is covered only once the API shows its address, so a new pod is briefly open.
+It learns a new pod's address from the container runtime, up to a second before the API shows it. Rules still follow
+the address by some milliseconds, so as with several network plugins, a new pod is briefly open.
 """
 
 from __future__ import annotations
@@ -11,6 +12,9 @@ import ssl
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 from http.client import HTTPException, HTTPSConnection
 from pathlib import Path
 from threading import Event, Thread
@@ -19,8 +23,9 @@ from typing import Generic, TypeVar
 from .rules import NO_RULES, Cluster, Json, Pod, Policy, ruleset
 
 SWITCHED_OFF = Path("/run/reeval/state/no-network-policy")
-# The server filters, so pods that are waiting or finished cost nothing here, however many there are.
-LIVE_PODS = "spec.hostNetwork=false,status.podIP!=,status.phase!=Succeeded,status.phase!=Failed"
+# The server filters, so pods that are finished, or wait elsewhere, cost nothing here, however many there are.
+LIVE_PODS = "/api/v1/pods?fieldSelector=spec.hostNetwork=false,status.phase!=Succeeded,status.phase!=Failed"
+NETWORK_RESULTS = Path("/var/lib/cni/results")
 
 T = TypeVar("T")
 changed = Event()
@@ -35,9 +40,12 @@ class Mirror(Generic[T]):
         self.listed = Event()
         Thread(target=self.follow, daemon=True).start()
 
-    def values(self) -> list[T]:
+    def by_uid(self) -> dict[str, T]:
         self.listed.wait()  # rules made from half the picture would open pods after a restart
-        return list(self.items.values())
+        return dict(self.items)
+
+    def values(self) -> list[T]:
+        return list(self.by_uid().values())
 
     def follow(self) -> None:
         tls = ssl.create_default_context(cafile="pki/ca.crt")
@@ -70,7 +78,7 @@ class Mirror(Generic[T]):
 def pod(item: Json) -> Pod:
     ports = [port for container in item["spec"]["containers"] for port in container.get("ports", [])]
     is_local = item["spec"]["nodeName"] == os.environ["NODE_NAME"]
-    return Pod(item["metadata"]["namespace"], labels(item), item["status"]["podIP"], ports, is_local)
+    return Pod(item["metadata"]["namespace"], labels(item), item["status"].get("podIP", ""), ports, is_local)
 
 
 def policy(item: Json) -> Policy:
@@ -81,15 +89,44 @@ def labels(item: Json) -> dict[str, str]:
     return dict(item["metadata"].get("labels", {}))
 
 
+def given_addresses() -> dict[str, str]:
+    """The address that this node has given each pod, by the pod's uid."""
+    found = {}
+    for path in NETWORK_RESULTS.glob("pods-*"):
+        with suppress(OSError, ValueError):  # it is being written, or has just been removed
+            uid, address = read_result(path)
+            found[uid] = address
+    return found
+
+
+@lru_cache(1024)
+def read_result(path: Path) -> tuple[str, str]:
+    result = json.loads(path.read_bytes())
+    return dict(result["cniArgs"])["K8S_POD_UID"], result["result"]["ips"][0]["address"].partition("/")[0]
+
+
+def with_addresses(pods: dict[str, Pod]) -> list[Pod]:
+    given = {} if all(one.address for one in pods.values()) else given_addresses()
+    return [one if one.address else replace(one, address=given.get(uid, "")) for uid, one in pods.items()]
+
+
 def main() -> None:
-    pods = Mirror(f"/api/v1/pods?fieldSelector={LIVE_PODS}", pod)
+    local = Mirror(f"{LIVE_PODS},spec.nodeName={os.environ['NODE_NAME']}", pod)
+    remote = Mirror(f"{LIVE_PODS},spec.nodeName!={os.environ['NODE_NAME']},status.podIP!=", pod)
     policies = Mirror("/apis/networking.k8s.io/v1/networkpolicies?", policy)
     namespaces = Mirror("/api/v1/namespaces?", labels)
     rules = applied = ""
+    pods: list[Pod] = []
+    known = None
     while True:
-        if changed.wait(0.25):
-            changed.clear()
-            rules = ruleset(Cluster(pods.values(), policies.values(), namespaces.values()))
+        changed.wait(0.25 if all(one.address for one in pods) else 0.04)
+        changed.clear()
+        pods = with_addresses(local.by_uid())
+        cluster = Cluster(
+            [one for one in pods if one.address] + remote.values(), policies.values(), namespaces.values()
+        )
+        if cluster != known:
+            known, rules = cluster, ruleset(cluster)
         wanted = NO_RULES if SWITCHED_OFF.exists() else rules
         if wanted != applied:
             subprocess.run(["nft", "-f", "-"], input=wanted, text=True, check=True)
