@@ -1,0 +1,69 @@
+"""Sends a request to Cursor's service with an access token, which the gateway gets for the key and never hands out."""
+
+import time
+from typing import NamedTuple
+
+import aiohttp
+from yarl import URL
+
+from reeval_operator.contracts.tokens import RelayClaims
+from reeval_operator.gateway.upstreams import Upstreams
+from reeval_operator.providers import cursor, loose
+
+KEPT_FOR = 120.0  # seconds; Cursor's SDK expects a token to last for half an hour
+
+_OF_EXCHANGE = ("user-agent", "x-cursor-client-type", "x-cursor-client-version", "accept-encoding")
+
+
+class _Token(NamedTuple):
+    value: str
+    until: float
+
+
+class CursorService:
+    def __init__(self, upstreams: Upstreams) -> None:
+        self._upstreams = upstreams
+        self._tokens: dict[tuple[str | None, str], _Token] = {}  # by base URL and key
+
+    @staticmethod
+    def relays(method: str, target: str) -> bool:
+        return bool(cursor.PROVIDER.upstream(None, target)) and method == ("GET" if target == cursor.MODELS else "POST")
+
+    async def request(
+        self, claims: RelayClaims, target: str, headers: dict[str, str], body: bytes, secrets: list[str]
+    ) -> aiohttp.ClientResponse:
+        """If the key gets no token, the answer is that refusal. Each token that is used is added to `secrets`."""
+        base, key = claims["url"], (claims["key"] or "").strip()
+        url = URL(cursor.PROVIDER.address(base, target))
+        if target == cursor.MODELS:
+            return await self._upstreams.request("GET", url, headers | cursor.PROVIDER.key_headers(key), None)
+        if claims["restricted"]:
+            headers = headers | cursor.WITHOUT_WEB
+        self._tokens = {whose: token for whose, token in self._tokens.items() if token.until > time.monotonic()}
+        if kept := self._tokens.get((base, key)):
+            answer = await self._send(url, headers, body, kept.value, secrets)
+            if answer.status != 401:  # Cursor may revoke a token before its time
+                return answer
+            answer.release()
+        exchange = await self._exchange(claims, headers, key)
+        if exchange.status >= 300:
+            return exchange
+        async with exchange:
+            token = loose.text(loose.parse(await exchange.read()), "accessToken")
+        if not (token and token.isascii() and token.isprintable()):
+            raise ConnectionError("it gave no access token for the key")
+        self._tokens[base, key] = _Token(token, time.monotonic() + KEPT_FOR)
+        return await self._send(url, headers, body, token, secrets)
+
+    async def _exchange(self, claims: RelayClaims, headers: dict[str, str], key: str) -> aiohttp.ClientResponse:
+        passed_on = (*_OF_EXCHANGE, *map(str.lower, claims["headers"]))
+        own = {name: value for name, value in headers.items() if name in passed_on}
+        own |= cursor.PROVIDER.key_headers(key) | {"content-type": "application/json"}
+        url = URL(cursor.PROVIDER.address(claims["url"], cursor.EXCHANGE))
+        return await self._upstreams.request("POST", url, own, b"{}")
+
+    async def _send(
+        self, url: URL, headers: dict[str, str], body: bytes, token: str, secrets: list[str]
+    ) -> aiohttp.ClientResponse:
+        secrets.append(token)
+        return await self._upstreams.request("POST", url, headers | cursor.PROVIDER.key_headers(token), body)
