@@ -22,29 +22,42 @@ FOLDER = Path.home() / ".cache/reeval-tests/npm"
 
 _HARNESSES = [harnesses.load(kind) for kind in harnesses.KINDS]
 _WANTED = [*(f"{each.package}@{each.version}" for each in _HARNESSES if each.package), RIPGREP]
+ACP_AGENTS = {"qwen": "@qwen-code/qwen-code@0.24.4", "claude": "@agentclientprotocol/claude-agent-acp@0.117.1"}
 _INDEX = FOLDER / "index.json"
+_SOAK_INDEX = FOLDER / "soak.json"
 _PLATFORM = {"os": "linux", "cpu": {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())}
 
 
 def fetch() -> None:
-    if _INDEX.exists() and json.loads(_INDEX.read_text())["wanted"] == _WANTED:
+    _fetch(_WANTED, _INDEX)
+
+
+def fetch_for_soak() -> None:
+    _fetch(list(ACP_AGENTS.values()), _SOAK_INDEX)
+
+
+def _fetch(wanted: list[str], index: Path) -> None:
+    if index.exists() and json.loads(index.read_text())["wanted"] == wanted:
         return
     FOLDER.mkdir(parents=True, exist_ok=True)
-    manifests = []
-    for package in _with_dependencies():
-        packed = json.loads(_npm("pack", "--json", package, cwd=FOLDER))
-        (tarball,) = packed.values() if isinstance(packed, dict) else packed
-        manifests.append(_manifest(FOLDER / tarball["filename"]) | {"dist": tarball | {"files": None}})
-    _INDEX.write_text(json.dumps({"wanted": _WANTED, "manifests": manifests}))
+    manifests, left = [], sorted(set(_with_dependencies(wanted)))
+    while left:
+        # npm may list what it has packed by name, so two versions of one package are packed apart.
+        batch = list({package.rpartition("@")[0]: package for package in left}.values())
+        packed = json.loads(_npm("pack", "--json", *batch, cwd=FOLDER))
+        for tarball in packed.values() if isinstance(packed, dict) else packed:
+            manifests.append(_manifest(FOLDER / tarball["filename"]) | {"dist": tarball | {"files": None}})
+        left = [package for package in left if package not in batch]
+    index.write_text(json.dumps({"wanted": wanted, "manifests": manifests}))
 
 
 def _npm(*arguments: str, cwd: Path | str) -> bytes:
     return subprocess.run(["npm", *arguments], cwd=cwd, check=True, stdout=subprocess.PIPE).stdout
 
 
-def _with_dependencies() -> list[str]:
+def _with_dependencies(wanted: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        _npm("install", "--prefix", folder, "--package-lock-only", "--no-audit", *_WANTED, cwd=folder)
+        _npm("install", "--prefix", folder, "--package-lock-only", "--no-audit", *wanted, cwd=folder)
         locked = json.loads(Path(folder, "package-lock.json").read_text())["packages"]
     return [
         f"{entry.get('name', path.rpartition('node_modules/')[2])}@{entry['version']}"
@@ -61,7 +74,8 @@ def _manifest(tarball: Path) -> dict:
 class NpmServer(Served):
     def __init__(self, address: str) -> None:
         assert _INDEX.exists(), "first run, outside the cluster: python -m tests.support.npm_server"
-        self.manifests = json.loads(_INDEX.read_text())["manifests"]
+        indexes = [json.loads(index.read_text()) for index in (_INDEX, _SOAK_INDEX) if index.exists()]
+        self.manifests = [manifest for index in indexes for manifest in index["manifests"]]
         super().__init__((address, PORT), _Registry)
 
 

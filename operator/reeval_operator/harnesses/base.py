@@ -26,18 +26,21 @@ class Driver:
     version: ClassVar[str | None] = None  # the one that the tests run
     protocol: ClassVar[Protocol | None] = None  # None: any, named before the model
     speaks_events: ClassVar[bool] = True  # stdout is a stream of events, one a line; otherwise it is the reply
-    skills_folder: ClassVar[str]  # where the Environment's `skills` go
-    other_skills_folders: ClassVar[tuple[str, ...]] = ()  # where else it looks, in the workspace or under `~/`
+    converses: ClassVar[bool] = False  # it takes its prompts as messages, over the Agent Client Protocol
+    aliases: ClassVar[tuple[str, ...]] = ()  # names of models that the harness itself resolves
+    skills_folder: str  # where the Environment's `skills` go
+    other_skills_folders: tuple[str, ...] = ()  # where else it looks, in the workspace or under `~/`
     plugin_manifests: ClassVar[tuple[str, ...]] = ()  # a plugin holds one of these; with none, plugins are refused
     reads_plugin_skills: ClassVar[bool] = True
     sees_case_vars: ClassVar[bool] = False  # they may hold what a check expects
     session_logs: ClassVar[str | None] = None  # a glob under `~/`, if a sub-agent can outlast the turn
 
     def __init__(self, agent: Agent) -> None:
-        """In `agent`, every MCP variable already has its `value`."""
+        """In `agent`, every variable already has its `value`."""
         self.agent = agent
         self.workspace = pod_layout.WORKSPACE  # as the sandbox sees it
         self.lingers = False  # it has ended its turn, and only waits for commands that it left in the background
+        self.mcp_tools: dict[str, dict[str, str]] = {}  # as each server listed them: descriptions, by name
         self.found_version = ""  # of the copy that runs, once that has shown it
 
     @classmethod
@@ -73,7 +76,8 @@ class Driver:
 
     def whole_env(self, given: dict[str, str]) -> dict[str, str]:
         shown = (name for name in given if self.sees_case_vars or not name.startswith("REEVAL_VAR_"))
-        return {name: given[name] for name in shown} | self.env()
+        own = {each["name"]: each["value"] for each in self.agent.get("env", []) if "value" in each}
+        return {name: given[name] for name in shown} | self.env() | own
 
     def probe(self) -> str | None:
         """A quick shell command to run before the first turn. If it fails, it has printed what the attempt lacks."""

@@ -6,21 +6,14 @@ import json
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.harnesses.base import NO_KEY, OWN, RELAY, Driver
-from reeval_operator.harnesses.shared import mcp
+from reeval_operator.harnesses.base import OWN, Driver
+from reeval_operator.harnesses.shared import mcp, own_program
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Layer
 
 _ON_TOOL_CALLS = {"agentRan", "calledTool", "calledMcp", "usedSkill", "limits.toolCalls"}
 _MCP_CONFIG = f"{OWN}/mcp.json"
-
-# What each provider's own SDK reads.
-_SDK_VARIABLES = {
-    "anthropic": {"ANTHROPIC_BASE_URL": RELAY, "ANTHROPIC_API_KEY": NO_KEY},
-    "openai": {"OPENAI_BASE_URL": f"{RELAY}/v1", "OPENAI_API_KEY": NO_KEY},
-    "gemini": {"GOOGLE_GEMINI_BASE_URL": RELAY, "GEMINI_API_KEY": NO_KEY},
-}
 
 
 class Command(Driver):
@@ -46,17 +39,11 @@ class Command(Driver):
         return layers
 
     def env(self) -> dict[str, str]:
-        route = self.agent["route"]
-        ours = {
-            "REEVAL_MODEL": route["model"] if route else self.agent["model"],
-            "REEVAL_EFFORT": self.agent["effort"],
-            "REEVAL_MCP_CONFIG": f"{pod_layout.HOME}/{_MCP_CONFIG}" if self.agent["mcp"] else None,
-        }
-        sdk = _SDK_VARIABLES[route["protocol"]] if route else {}
-        return sdk | {name: value for name, value in ours.items() if value}
+        servers = {"REEVAL_MCP_CONFIG": f"{pod_layout.HOME}/{_MCP_CONFIG}"} if self.agent["mcp"] else {}
+        return own_program.model_variables(self.agent) | servers
 
     def command(self) -> str:
-        return mcp.preamble(self.agent["mcp"]) + (self.agent["run"] or "")
+        return mcp.preamble(self.agent["mcp"]) + own_program.command_with_args(self.agent)
 
 
 HARNESS = Command

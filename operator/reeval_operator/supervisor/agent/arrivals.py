@@ -87,6 +87,13 @@ class Arrivals:
         for output in filter(self._is_new, (call.output for call in shown.calls)):
             self._see_output(output)
 
+    def see_bare_tools(self, listing: object) -> None:
+        """For an agent that leaves a server's name out of its tools'. A description tells them from its own."""
+        for tool in self._tools:
+            if not tool.offered and tool.name in self.tool_names:
+                phrases = tool.description.phrases
+                tool.offered = tool.loaded = not phrases or enough(phrases, self._finder.phrases_in(repr(listing)))
+
     def _is_new(self, part: object) -> bool:
         new = hash(part) not in self._known
         self._known.add(hash(part))
@@ -103,7 +110,8 @@ class Arrivals:
                 tool.offered = True
 
     def _see_message(self, message: str) -> None:
-        found, listed = self._finder.phrases_in(message), _names(_LISTED, message)
+        found = self._finder.phrases_in(message)
+        listed = _names(_LISTED, message) if self._skills else set()
         self._rules_arrived |= enough(self._rules.phrases, found)
         for each in self._skills:
             each.offered |= bool(each.keys & listed)
@@ -122,7 +130,7 @@ class Arrivals:
 
     def _see_headed_skills(self, message: str, found: set[str]) -> None:
         """Skills can share their words, with each other or with a prompt. A heading says whose they are."""
-        headings = _names(_HEADING, message)
+        headings = _names(_HEADING, message) if self._skills else set()
         for each in self._skills:
             if each.keys & headings:
                 each.loaded |= not each.body.phrases or enough(each.body.phrases, found)

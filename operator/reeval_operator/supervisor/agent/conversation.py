@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from reeval_operator.contracts.attempt import Agent, Arrival, Event, ModelCall, Spec
     from reeval_operator.harnesses.shared.skills import Skill
+    from reeval_operator.supervisor.agent.dialogue import Dialogue
     from reeval_operator.supervisor.egress.relay import Relay
     from reeval_operator.supervisor.egress.relay.gateway_client import Request
     from reeval_operator.supervisor.operator_client import OperatorClient
@@ -48,6 +49,8 @@ class Conversation:
         self._error = ""
         self._skills: list[Skill] = []
         self._witness: Witness | None = None
+        self._dialogue: Dialogue | None = None
+        self._continued: set[int] = set()  # the turns whose conversation the next one continues
         self._last_line = 0.0
         self._stop_at: str | None = None  # the skill whose loading ends this turn
         self._stopping = False
@@ -118,12 +121,20 @@ class Conversation:
     def open(self, spec: Spec, agent: Agent, link: OperatorClient) -> None:
         """Equips the harness, and proves that the image suits it and that its MCP servers start."""
         sandbox, given = self._sandbox, self.equip(spec, agent, link)
+        for variable in agent.get("env", []):
+            variable["value"] = value_of(variable)
         if (probe := self._harness.probe()) and (fault := self._probe(probe)[1]):
             raise self._ask_version() or fault
         if agent["mcp"]:
             from reeval_operator.supervisor.agent import mcp
 
-            self.tools = mcp.prove(agent["mcp"], sandbox, self._env(), self.relay)
+            self.tools = self._harness.mcp_tools = mcp.prove(agent["mcp"], sandbox, self._env(), self.relay)
+        if self._harness.converses:
+            from reeval_operator.supervisor.agent.dialogue import Dialogue
+
+            sends = [step["args"] for step in spec["steps"] if step["kind"] == "send"]
+            self._continued = {turn for turn, args in enumerate(sends) if not args.get("newConversation")}
+            self._dialogue = Dialogue(sandbox, self._harness, self.stderr, lambda: self._alone("output"), self._add)
         if self.relay and agent["route"]:
             self._witness = Witness(self._harness, self._skills, given, self.tools)
             self.relay.on_accepted = self._see
@@ -143,32 +154,14 @@ class Conversation:
     def _take_turn(self, turn: Mapping[str, Any], seconds: float) -> str | None:
         sandbox, harness = self._sandbox, self._harness
         self._begin(turn)
-        stdout, lines = Output(), Lines(self._read)
-        process = sandbox.agent.start(
-            harness.command(),
-            self._env() | {"REEVAL_TURN": str(self.turn)},
-            stdin=turn["value"].encode(errors="replace"),
-            out=lines.write if harness.speaks_events else stdout.write,
-            err=self.stderr.write,
-        )
-        in_time = sandbox.wait(process, seconds, lambda: self._stopping or self._lingers())
-        ended_by_us = in_time and not process.ended.is_set()
-        if not turn.get("keepRunning") or self._stopping:
-            sandbox.agent.kill_all()
-        elif ended_by_us:
-            process.kill()
-        process.ended.wait(5)
+        run = self._converse if self._dialogue else self._run_once
+        in_time, exited = run(turn, self._env() | {"REEVAL_TURN": str(self.turn)}, seconds)
         self._harness_ended.set()
-        lines.flush()
         with self._alone("output"):
             self._read_session_logs()
             for event in harness.finish():
                 self._add(event)
-        if not harness.speaks_events:
-            self._add({"type": "text", "text": stdout.text().removesuffix("\n")})
-            self.reply_is_whole = not stdout.dropped
-        self.transcript.whole &= not lines.skipped
-        trouble = self._trouble(None if ended_by_us else process) if in_time else "it timed out"
+        trouble = self._trouble(exited) if in_time else "it timed out"
         # A harness may take half an answer for a whole one, and exit 0.
         fault = sandbox.fault or (self.relay.broken if self.relay and not self._stopping else None)
         self._end(str(fault or trouble or ""))
@@ -180,6 +173,42 @@ class Conversation:
         if not in_time:
             raise TimeoutError
         return trouble
+
+    def _run_once(self, turn: Mapping[str, Any], env: dict[str, str], seconds: float) -> tuple[bool, Process | None]:
+        """Starts the harness for this turn alone. Returns whether that ended in time, and its process if it exited."""
+        sandbox, harness = self._sandbox, self._harness
+        stdout, lines = Output(), Lines(self._read)
+        process = sandbox.agent.start(
+            harness.command(),
+            env,
+            stdin=turn["value"].encode(errors="replace"),
+            out=lines.write if harness.speaks_events else stdout.write,
+            err=self.stderr.write,
+        )
+        in_time = sandbox.wait(process, seconds, lambda: self._stopping or self._lingers(), every=0.25)
+        ended_by_us = in_time and not process.ended.is_set()
+        if not turn.get("keepRunning") or self._stopping:
+            sandbox.agent.kill_all()
+        elif ended_by_us:
+            process.kill()
+        process.ended.wait(5)
+        lines.flush()
+        if not harness.speaks_events:
+            self._add({"type": "text", "text": stdout.text().removesuffix("\n")})
+            self.reply_is_whole = not stdout.dropped
+        self.transcript.whole &= not lines.skipped
+        return in_time, None if ended_by_us else process
+
+    def _converse(self, turn: Mapping[str, Any], env: dict[str, str], seconds: float) -> tuple[bool, Process | None]:
+        """As `_run_once`, for an agent that answers a prompt and does not exit."""
+        assert self._dialogue
+        ending = self._dialogue.take_turn(turn["value"], env, seconds, lambda: self._stopping)
+        self._dialogue.end_turn(goes_on=self.turn in self._continued)
+        if not turn.get("keepRunning") or self._stopping:
+            self._sandbox.agent.kill_all()
+        if self._dialogue.skipped:
+            self.transcript.whole = self.reply_is_whole = False
+        return ending
 
     def _begin(self, turn: Mapping[str, Any]) -> None:
         self.turn += 1
@@ -215,7 +244,7 @@ class Conversation:
                 f"in the prompt, the commands that its skill runs, and hooks{said and ':'}{said}",
             )
         with self._reading:
-            fault = self._witness.wrong_model(self.calls) or self._witness.not_offered()
+            fault = self._witness.wrong_model(self.calls, turn_is_over=True) or self._witness.not_offered()
         if fault:
             raise fault
 
@@ -224,9 +253,10 @@ class Conversation:
         sandbox = self._sandbox
         if self._error:
             return f"the harness ended turn {self.turn} in error:{sandbox.tail(self._error)}"
-        if process and process.exit_code != 0:
+        if process and (process.exit_code != 0 or self._dialogue):
             ending = sandbox.ending(sandbox.agent, process)
-            return f"the agent {ending} in turn {self.turn}{sandbox.tail(self.stderr.text())}"
+            when = "before it had ended" if self._dialogue else "in"
+            return f"the agent {ending} {when} turn {self.turn}{sandbox.tail(self.stderr.text())}"
         return None
 
     def _raise_if_blameless(self, reason: str, trouble: str) -> None:
@@ -253,8 +283,10 @@ class Conversation:
             # An attempt on the wrong model will not count, so no more is spent on it.
             if self._harness.speaks_events and (fault := witness.wrong_model(self.calls)):
                 raise fault
-            shown = requests.read(route["protocol"], loose.parse(request.body))
-            self._add_subagents(witness.see(request.headers, model, shown))
+            body = loose.parse(request.body)
+            self._add_subagents(witness.see(request.headers, model, requests.read(route["protocol"], body)))
+            if self._dialogue:
+                witness.arrivals.see_bare_tools(body.get("tools"))
             self._stopping |= self._stop_at is not None and self._stop_at in self.skills_loaded()
         if self._stopping:
             self._harness_ended.wait(30)  # without this answer, the harness cannot send another request

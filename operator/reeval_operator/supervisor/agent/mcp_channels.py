@@ -120,7 +120,7 @@ class Local(Channel):
     def _exchange(self, request: loose.Json) -> Iterator[loose.Json]:
         self._send(request)
         while (left := self._deadline - self._sandbox.clock.now()) > 0:
-            self._sandbox.wait(self._process, left, lambda: bool(self._unread))
+            self._sandbox.wait(self._process, left, lambda: bool(self._unread), every=0.01)
             if not self._unread:
                 return
             yield self._unread.popleft()

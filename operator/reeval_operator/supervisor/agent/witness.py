@@ -69,14 +69,20 @@ class Witness:
         self._known_calls.add(key)
         return new
 
-    def wrong_model(self, calls: list[ModelCall]) -> InfraError | None:
+    def wrong_model(self, calls: list[ModelCall], *, turn_is_over: bool = False) -> InfraError | None:
         """Only the main conversation counts. A skill that names a model has chosen it on the user's behalf."""
         kind, named = self._harness.agent["kind"], self._harness.named_model()
         chosen = any(skill.field("model") for skill in self.arrivals.loaded_skills())
-        for model in sorted(self._main_models):
+        models = self._main_models
+        if turn_is_over and not models and named:  # an agent with hardly any tools has no main conversation to tell
+            asked = {call["model"] for call in calls if call["by"] == "agent"}
+            models = set() if any(model_names.same(named, each) for each in asked) else asked
+        for model in sorted(models):
             if named and not chosen and not model_names.same(named, model):
-                message = f"{kind} ran {model} in place of {named}; name that model, or pin another `version` of {kind}"
-                return InfraError("WrongModel", message)
+                other = (
+                    "pass it $REEVAL_MODEL in `run`" if self._harness.converses else f"pin another `version` of {kind}"
+                )
+                return InfraError("WrongModel", f"{kind} ran {model} in place of {named}; name that model, or {other}")
         for call in calls:
             served = call.get("served", "")
             if (
@@ -93,11 +99,12 @@ class Witness:
         if not missing:
             return None
         more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+        where = f". Skills are put in {self._harness.skills_folder}" if self._harness.converses and self._due else ""
         return InfraError(
             "NotOffered",
             f"{self._harness.agent['kind']} never offered its model {', '.join(missing[:5])}{more}, so the attempt "
             "says nothing about that. A harness drops what it cannot parse, what its settings turn off, skills past "
-            "its budget for their list, and an MCP server that prints its log on stdout",
+            f"its budget for their list, and an MCP server that prints its log on stdout{where}",
         )
 
     def _is_due(self, arrival: Arrival) -> bool:

@@ -1,0 +1,160 @@
+"""The process of an agent that speaks the Agent Client Protocol: its pipes, and how long it lives.
+
+As with the CLIs, nothing of it runs between turns. An agent that can reopen its session starts anew for each turn. One
+that cannot is frozen instead, with its MCP servers, and all else that it started is killed.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from reeval_operator.errors import InfraError
+from reeval_operator.harnesses.acp import SERVER_MARK, Acp
+from reeval_operator.harnesses.shared import events, mcp
+from reeval_operator.providers import loose
+from reeval_operator.supervisor.output import LONGEST_LINE, Lines
+from reeval_operator.supervisor.sandbox.shell import BUSYBOX
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from contextlib import AbstractContextManager
+
+    from reeval_operator.contracts.attempt import Event
+    from reeval_operator.harnesses.base import Driver
+    from reeval_operator.supervisor.output import Output
+    from reeval_operator.supervisor.sandbox.containers import Sandbox
+    from reeval_operator.supervisor.sandbox.shell import Process
+
+OPEN_TIMEOUT = 60.0 + mcp.START_TIMEOUT
+GRACE = 10.0  # seconds to confirm that a turn is cancelled, and again to save its session and exit
+_MOST_UNREAD = 64 << 20
+
+
+class Dialogue:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        harness: Driver,
+        log: Output,
+        alone: Callable[[], AbstractContextManager[None]],
+        add: Callable[[Event], None],
+    ) -> None:
+        """`alone` keeps other threads from the harness, and `add` takes its events."""
+        assert isinstance(harness, Acp)
+        self.skipped = False  # a line was too long to read
+        self._sandbox, self._harness, self._log, self._alone, self._add = sandbox, harness, log, alone, add
+        self._process: Process | None = None
+        self._own: set[int] = set()  # its processes from before the first prompt, which no command has started
+        self._unsent = bytearray()
+        self._head = b""  # of the line that it is printing
+        self._broken = ""  # why the turn cannot go on, though its process does
+
+    def take_turn(
+        self, prompt: str, env: Mapping[str, str], seconds: float, stopping: Callable[[], bool]
+    ) -> tuple[bool, Process | None]:
+        """Returns whether the turn ended in time, and the process if it exited first. Raises InfraError."""
+        deadline, self._broken = self._sandbox.clock.now() + seconds, ""
+        if self._process and self._sandbox.agent.held:
+            self._signal("CONT")
+        else:
+            self._start(env, deadline)
+        assert self._process
+        if not (self._harness.awaited or self._broken):
+            with self._alone():
+                self._harness.prompt(prompt)
+            self._wait(deadline, stopping)
+        if self._broken:
+            self._add(events.failed(self._broken)[0])
+        if not self._harness.awaited or self._broken or stopping():
+            return True, None
+        return (True, self._process) if self._process.ended.is_set() else (False, None)
+
+    def _start(self, env: Mapping[str, str], deadline: float) -> None:
+        sandbox, harness = self._sandbox, self._harness
+        is_first, others = self._process is None, sandbox.agent.running()
+        self._lines, self._head, self._unsent = Lines(self._read), b"", bytearray()
+        with self._alone():
+            harness.greet()
+        self._process = sandbox.agent.start(harness.command(), env, stdin=None, out=self._take, err=self._log.write)
+        self._wait(min(deadline, sandbox.clock.now() + OPEN_TIMEOUT), lambda: False)
+        self._own = sandbox.agent.running() - others
+        if is_first and (method := harness.awaited):  # later, the agent may have broken it
+            exited = self._process.ended.is_set()
+            what = f"{sandbox.ending(sandbox.agent, self._process)} before it answered" if exited else "did not answer"
+            fix = "check that `run` starts it in its ACP mode"
+            message = f"the acp agent {what} `{method}`; {fix}{sandbox.tail(self._broken or self._log.text())}"
+            raise InfraError("HarnessFailed" if exited or self._broken else "HarnessStalled", message)
+
+    def end_turn(self, *, goes_on: bool) -> None:
+        """Leaves none of its own processes running. `goes_on` says that the next turn is in the same session."""
+        assert self._process
+        sandbox, harness, process = self._sandbox, self._harness, self._process
+        if harness.awaited == "session/prompt" and goes_on and not self._broken:
+            with self._alone():
+                harness.cancel()
+            self._wait(sandbox.clock.now() + GRACE, lambda: False)
+        goes_on = goes_on and not (harness.awaited or process.ended.is_set())
+        sandbox.agent.held.clear()
+        self._own = (self._own | self._servers()) & sandbox.agent.running()
+        if goes_on and not harness.reopens_with:
+            sandbox.agent.held.update(self._own)
+            return self._signal("STOP")
+        if goes_on:
+            process.end_input()
+            process.ended.wait(GRACE)
+        self._signal("KILL")
+        process.end_input()
+        process.ended.wait(5)
+        return None
+
+    def _servers(self) -> set[int]:
+        """The processes of its MCP servers, which it may have started after the first prompt."""
+        if not self._harness.agent["mcp"]:
+            return set()
+        found = self._sandbox.agent.ask(f"{BUSYBOX} grep -ls {SERVER_MARK}= /proc/[0-9]*/environ")
+        return {int(path.split("/")[2]) for path in found.split()}
+
+    def _signal(self, name: str) -> None:
+        if self._own:
+            self._sandbox.agent.ask(f"kill -{name} {' '.join(map(str, self._own))}")
+
+    def _wait(self, deadline: float, stopping: Callable[[], bool]) -> None:
+        """Feeds its stdin until it has answered or exited, or the time is up. Raises InfraError."""
+        assert self._process
+
+        def is_over() -> bool:
+            self._feed()
+            late = self._sandbox.clock.now() >= deadline
+            return late or not self._harness.awaited or bool(self._broken) or stopping()
+
+        self._sandbox.wait(self._process, float("inf"), is_over, every=0.02)
+        if self._process.ended.is_set():
+            self._lines.flush()
+
+    def _feed(self) -> None:
+        assert self._process
+        outbox = self._harness.outbox
+        while outbox:
+            self._unsent += outbox.pop(0)
+        if self._unsent:
+            del self._unsent[: self._process.write(bytes(self._unsent[: 1 << 20]))]
+        if len(self._unsent) > _MOST_UNREAD:
+            self._broken = "it does not read the answers to its requests"
+
+    def _take(self, data: bytes) -> None:
+        """An update that is too long is left out. Any other message is one that the turn would wait for in vain."""
+        self._lines.write(data)
+        if self._lines.skipped:
+            self._lines.skipped, self.skipped = False, True
+            if self._head.startswith(b"{") and b"session/update" not in self._head:
+                self._broken = f"it sent a message of more than {LONGEST_LINE >> 20} MiB"
+        _, newline, rest = data.rpartition(b"\n")
+        self._head = ((b"" if newline else self._head) + rest[:200])[:200]
+
+    def _read(self, line: str) -> None:
+        if "jsonrpc" not in (message := loose.parse(line.removeprefix("\ufeff"))):
+            return self._log.write(f"{line}\n".encode())  # many agents log to stdout
+        with self._alone():
+            for event in self._harness.take(message):
+                self._add(event)
+        return None
