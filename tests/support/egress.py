@@ -18,21 +18,24 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from reeval_operator.contracts.tokens import Sealer
 from reeval_operator.gateway.config import Config
 from reeval_operator.gateway.proxy import LONGEST_HEAD, Proxy
+from reeval_operator.gateway.upstreams import Upstreams
 from reeval_operator.network import addresses
 from tests.support.model_server import Handler, Served
 
 SEALER = Sealer("made-up-release-key")
 
 
-def token(allow=None, lifetime=600):
-    return SEALER.seal("proxy", {"allow": allow}, lifetime)
+def token(allow=None, lifetime=600, **claims):
+    return SEALER.seal("proxy", {"allow": allow} | claims, lifetime)
 
 
 @contextmanager
 def gateway_proxy(private="127.0.0.1/32", **settings):
     """Yields its port. It reaches loopback only under `loopback_is_reachable`."""
     loop = asyncio.new_event_loop()
-    proxy = Proxy(Config(SEALER, addresses.parse([private]), **settings))
+    config = Config(SEALER, addresses.parse([private]), **settings)
+    proxy = Proxy(config, upstreams := Upstreams(config))
+    loop.run_until_complete(upstreams.__aenter__())
     server = loop.run_until_complete(asyncio.start_server(proxy.serve, "127.0.0.1", 0, limit=LONGEST_HEAD))
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
@@ -41,6 +44,7 @@ def gateway_proxy(private="127.0.0.1/32", **settings):
         server.close()
         if open_ones := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(open_ones, timeout=1)
+        await upstreams.__aexit__()
 
     try:
         yield server.sockets[0].getsockname()[1]

@@ -391,6 +391,12 @@ spec:
                                 description: 'Who sees it: `agent` (the default) is everyone, `checks` is setup and checks, `setup` is setup alone.'
                                 enum: [agent, checks, setup]
                                 type: string
+                              hosts:
+                                description: 'Brokers the secret: the sandbox holds a placeholder, which the gateway swaps in HTTPS headers to these hosts.'
+                                items: {maxLength: 253, pattern: '^(\*\.[A-Za-z0-9_-]+\.)?[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$', type: string}
+                                maxItems: 16
+                                minItems: 1
+                                type: array
                             required: [name]
                             type: object
                             x-kubernetes-validations:

@@ -124,6 +124,19 @@ class ScopedEnvVar(EnvVar):
     to: Literal["agent", "checks", "setup"] = optional(
         "Who sees it: `agent` (the default) is everyone, `checks` is setup and checks, `setup` is setup alone.", "agent"
     )
+    hosts: list[HostPattern] | None = optional(
+        "Brokers the secret: the sandbox holds a placeholder, which the gateway swaps in HTTPS headers to these hosts.",
+        min_length=1,
+        max_length=16,
+    )
+
+    @model_validator(mode="after")
+    def _can_be_brokered(self) -> Self:
+        if self.hosts and self.value is not None:
+            raise ValueError("`hosts` keeps a secret from the sandbox, so use `secretRef` or `fromEnv`, not `value`")
+        if {"localhost", "127.0.0.1"}.intersection(map(str.lower, self.hosts or [])):
+            raise ValueError("requests to localhost do not pass the gateway, so `hosts` cannot name it")
+        return self
 
 
 class Header(Value):

@@ -92,7 +92,7 @@ class Network(TypedDict):
     gateway: str
     setupToken: str
     stepsToken: str
-    checksToken: NotRequired[str]  # where checks have a policy of their own
+    checksToken: NotRequired[str]  # where checks have a policy or brokered secrets of their own
     proveIsolation: bool
     extraCA: str  # PEM text that the sandbox trusts too
 

@@ -45,6 +45,7 @@ RULES = {
     "RootNotAllowed": Rule("eval", "environment"),
     "SecretMissing": Rule("eval"),
     "SecretOnVolume": Rule("eval"),
+    "SecretUnfit": Rule("eval", "environment"),
     "ServiceFailed": Rule("eval"),
     "SetupFailed": Rule("eval"),
     "SourceFailed": Rule("eval"),

@@ -5,13 +5,14 @@ import hashlib
 import hmac
 import json
 import time
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from cryptography.fernet import Fernet, InvalidToken
 
 from reeval_operator.contracts.attempt import Protocol
 
 Purpose = Literal["attempt", "proxy", "relay"]
+LONGEST_BROKERED = 8192  # characters of a secret; servers refuse a longer header
 
 
 class AttemptClaims(TypedDict):
@@ -19,8 +20,19 @@ class AttemptClaims(TypedDict):
     key: str
 
 
+class Brokered(TypedDict):
+    """A secret that the gateway puts in the place of its placeholder."""
+
+    name: str
+    placeholder: str
+    value: str
+    hosts: list[str]  # patterns
+    usable: bool  # if not, it is only taken out of answers
+
+
 class ProxyClaims(TypedDict):
     allow: list[str] | None  # host patterns; None is any host
+    secrets: NotRequired[list[Brokered]]
 
 
 class RelayClaims(TypedDict):
@@ -46,6 +58,10 @@ class Sealer:
         except (InvalidToken, ValueError):
             return None
         return claims if sealed_for == purpose and time.time() < expires else None
+
+    def derive(self, use: str) -> bytes:
+        """32 bytes of key for this use alone. No fingerprint equals them, as those are made with another hash."""
+        return hmac.digest(self._secret, use.encode(), "sha512")[:32]
 
     def fingerprint(self, credential: str) -> str:
         """Tells credentials apart in the cache without giving a way to guess them."""

@@ -2,14 +2,17 @@
 
 import asyncio
 import base64
+import socket
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from prometheus_client import Counter
 
 from reeval_operator.contracts import pod_layout
-from reeval_operator.contracts.tokens import ProxyClaims
+from reeval_operator.contracts.tokens import Brokered, ProxyClaims
+from reeval_operator.gateway.broker import Broker
 from reeval_operator.gateway.config import Config
+from reeval_operator.gateway.upstreams import Upstreams
 from reeval_operator.network import addresses, hosts
 from reeval_operator.network.hosts import Target
 
@@ -17,6 +20,7 @@ REQUESTS = Counter("reeval_egress_requests", "Proxy requests.", ["result"])
 BYTES = Counter("reeval_egress_bytes", "Bytes through the proxy.", ["direction"])
 
 LONGEST_HEAD = 1 << 17
+_SSH_PORT = 22  # no secret is brokered there, and a git host serves both
 _END = b"\r\n\r\n"
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -70,8 +74,9 @@ def _is_websocket(headers: list[bytes]) -> bool:
 
 
 class Proxy:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, upstreams: Upstreams) -> None:
         self._config = config
+        self._broker = Broker(config.sealer, upstreams)
         # The loop holds a task only weakly, so one whose client has stopped sending could be collected.
         self._serving: set[asyncio.Task[object] | None] = set()
 
@@ -90,8 +95,8 @@ class Proxy:
 
     async def _carry(self, client: Stream) -> None:
         target, token, headers = parse(await asyncio.wait_for(client[0].readuntil(_END), 30))
-        self._authorise(target, token)
-        origin, via = await self._dial(target)
+        secrets = self._authorise(target, token)
+        origin, via = await self._dial(target, secrets)
         REQUESTS.labels("allowed").inc()
         try:
             async with asyncio.timeout(pod_layout.IDLE_LIMIT) as silence:
@@ -102,19 +107,24 @@ class Proxy:
         finally:
             origin[1].close()
 
-    def _authorise(self, target: Target, token: str) -> None:
+    def _authorise(self, target: Target, token: str) -> list[Brokered]:
+        """Returns the secrets that are brokered for the target."""
         claims: ProxyClaims | None = self._config.sealer.open("proxy", token)
         if claims is None:
             raise Refusal(407, "unauthorised", "the proxy token is missing or has expired")
         if claims["allow"] is not None and not any(hosts.matches(pattern, target.host) for pattern in claims["allow"]):
             raise Refusal(403, "blocked", f"the egress policy blocks {target.host}; add it to egress.allow")
+        secrets = claims.get("secrets", []) if target.port != _SSH_PORT else []
+        return [one for one in secrets if any(hosts.matches(pattern, target.host) for pattern in one["hosts"])]
 
-    async def _dial(self, target: Target) -> tuple[Stream, bytes]:
+    async def _dial(self, target: Target, secrets: list[Brokered]) -> tuple[Stream, bytes]:
         """The connection; and, if it is to the upstream proxy, the headers that that needs."""
         config = self._config
         try:
             async with asyncio.timeout(20):
                 found = await addresses.route(target.host, target.port, config.private, bool(config.upstream_proxy))
+                if secrets:
+                    return await self._dial_broker(target, secrets), b""
                 if found is None:
                     return await self._dial_upstream()
                 for address in found[:-1]:
@@ -126,6 +136,12 @@ class Proxy:
         except (OSError, UnicodeError) as error:
             why = str(error) or "timed out"
             raise Refusal(502, "unreachable", f"{target.authority} cannot be reached: {why}") from None
+
+    async def _dial_broker(self, target: Target, secrets: list[Brokered]) -> Stream:
+        near, far = socket.socketpair()
+        self._serving.add(task := asyncio.create_task(self._broker.serve(far, target, secrets)))
+        task.add_done_callback(self._serving.discard)
+        return await asyncio.open_connection(sock=near, limit=LONGEST_HEAD)
 
     async def _dial_upstream(self) -> tuple[Stream, bytes]:
         url = urlsplit(self._config.upstream_proxy or "")

@@ -2,6 +2,8 @@
 
 import socket
 import ssl
+from collections.abc import Mapping
+from typing import Any
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -61,11 +63,16 @@ class Upstreams:
         )
 
     async def request(
-        self, method: str, url: URL, headers: dict[str, str], body: bytes | aiohttp.StreamReader | None
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        body: bytes | aiohttp.StreamReader | None,
+        **options: Any,
     ) -> aiohttp.ClientResponse:
         """Raises addresses.Refused."""
         session = await self._session_for(url.raw_host or "", url.port or 0)
-        return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
+        return await session.request(method, url, headers=headers, data=body, allow_redirects=False, **options)
 
     async def _session_for(self, host: str, port: int) -> aiohttp.ClientSession:
         if not self._config.upstream_proxy and not is_ip_address(host):  # an address never reaches the resolver

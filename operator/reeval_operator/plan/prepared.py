@@ -84,7 +84,7 @@ class Prepared:
             return None
         if spec.snapshot == "never":
             return "snapshot is `never`"
-        if secret := next((variable.name for variable in spec.env if variable.secret_ref), None):
+        if secret := next((one.name for one in spec.env if one.secret_ref and not one.hosts), None):
             return f"the secret {secret} reaches setup"
         if spec.services:
             return "it has services"

@@ -53,10 +53,10 @@ def of_environment(environment: Environment) -> Iterator[str]:
     if spec.snapshot == "always" and spec.services:
         yield "`snapshot: always` would lose what setup does to `services`; use auto or never"
     for variable in spec.env if spec.sandbox and spec.sandbox.root else ():
-        if variable.to != "agent" and variable.value is None:
+        if variable.to != "agent" and variable.value is None and not variable.hosts:
             yield (
                 f"under `root`, setup and checks run in the agent's container, so the secret {variable.name} cannot be "
-                "kept from it; drop `to` or `root`"
+                "kept from it; broker it with `hosts`, or drop `to` or `root`"
             )
 
 

@@ -14,7 +14,7 @@ from reeval_operator.api.sources import File, Source
 from reeval_operator.api.steps import Step
 from reeval_operator.clipping import listed
 from reeval_operator.errors import InfraError, Invalid
-from reeval_operator.plan import refusals, sources, steps, variables
+from reeval_operator.plan import brokered, refusals, sources, steps, variables
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
 from reeval_operator.plan.sources import Form, Pin, Pins, Skill
@@ -81,6 +81,7 @@ def findings(plan: Plan, known: Known) -> Findings:
             review.warnings += (f"{eval_}: {said}" for said in _of_variables(part, known.prompts, used_in))
     for environment, of_environment in kinds.items():
         review.of_skills(environment, of_environment)
+        review.warnings += brokered.warnings(environment)
     return Findings(*(list(islice(dict.fromkeys(said), MOST_SAID)) for said in (review.problems, review.warnings)))
 
 

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from reeval_operator.api.access import ModelAccess
 from reeval_operator.api.base import seconds
-from reeval_operator.api.environment import EnvVar, Policy
+from reeval_operator.api.environment import EnvVar, Policy, ScopedEnvVar
 from reeval_operator.api.environment import McpServer as McpSpec
 from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import SecretRef
-from reeval_operator.contracts.attempt import Agent, McpServer, ModelRoute, Protocol, Spec, Variable
+from reeval_operator.contracts.attempt import Agent, McpServer, ModelRoute, Network, Protocol, Spec, Variable
 from reeval_operator.contracts.tokens import ProxyClaims, Purpose, RelayClaims
-from reeval_operator.plan import refusals, routes, steps
+from reeval_operator.plan import brokered, refusals, routes, steps
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.prepared import Prepared
 from reeval_operator.plan.work import Build, Work, secret_variable
@@ -29,6 +29,7 @@ class Access:
     extra_ca: str
     seal: Callable[[Purpose, ProxyClaims | RelayClaims], str]
     secret: Callable[[SecretRef], str]
+    authority: Callable[[], str] = str  # gives the certificate under which the gateway brokers secrets
 
 
 @dataclass(frozen=True)
@@ -68,22 +69,15 @@ def job_for(item: Attempt | Build, work: Work, published: Mapping[str, str], *, 
 
 def spec_for(job: Job, work: Work, access: Access) -> Spec:
     item, prepared = job.item, job.prepared
-    environment, egress = prepared.environment, prepared.egress
-    steps_token = access.seal("proxy", _proxy_claims(egress))
+    environment = prepared.environment
     spec: Spec = {
         "tree": None if job.snapshot else prepared.workspace.get("blob"),
         "snapshot": job.snapshot,
         "files": [] if job.snapshot else prepared.files,
         "setup": environment.setup if job.runs_setup else [],
         "servicePorts": {service.name: service.port for service in environment.spec.services},
-        "env": [_variable(variable) | {"to": variable.to} for variable in environment.spec.env],
-        "network": {
-            "gateway": access.gateway,
-            "setupToken": access.seal("proxy", _proxy_claims(egress.setup)) if egress.setup else steps_token,
-            "stepsToken": steps_token,
-            "proveIsolation": access.prove_isolation,
-            "extraCA": access.extra_ca,
-        },
+        "env": list(map(_scoped_variable, environment.spec.env)),
+        "network": _network(prepared, access),
         "publish": item.publish if isinstance(item, Build) else None,
         "evalFiles": [],
         "caseEnv": {},
@@ -94,8 +88,6 @@ def spec_for(job: Job, work: Work, access: Access) -> Spec:
         "timeout": 0,
         "root": prepared.sandbox.root,
     }
-    if egress.checks:
-        spec["network"]["checksToken"] = access.seal("proxy", _proxy_claims(egress.checks))
     if prepared.sandbox.workdir:
         spec["workdir"] = prepared.sandbox.workdir
     if isinstance(item, Attempt):
@@ -126,8 +118,36 @@ def blobs_of(spec: Spec) -> set[str]:
     return {blob for blob in blobs if blob}
 
 
+def _network(prepared: Prepared, access: Access) -> Network:
+    def claims_of(viewer: brokered.Viewer) -> ProxyClaims:
+        claims = _proxy_claims(brokered.policy_of(prepared.egress, viewer))
+        if secrets := brokered.claims(prepared.environment, viewer, access.secret):
+            claims["secrets"] = secrets
+        return claims
+
+    # Phases with the same rights share a token, because a change of token cuts open connections.
+    setup, turns, checks = claims_of("setup"), claims_of("agent"), claims_of("checks")
+    steps_token = access.seal("proxy", turns)
+    network: Network = {
+        "gateway": access.gateway,
+        "setupToken": steps_token if setup == turns else access.seal("proxy", setup),
+        "stepsToken": steps_token,
+        "proveIsolation": access.prove_isolation,
+        "extraCA": f"{access.extra_ca}\n{access.authority()}" if "secrets" in turns else access.extra_ca,
+    }
+    if checks != turns:
+        network["checksToken"] = access.seal("proxy", checks)
+    return network
+
+
 def _proxy_claims(policy: Policy) -> ProxyClaims:
     return {"allow": policy.allow if policy.mode in ("allowlist", "deny-all") else None}
+
+
+def _scoped_variable(variable: ScopedEnvVar) -> Variable:
+    if variable.hosts:
+        return {"name": variable.name, "to": variable.to, "value": brokered.placeholder(variable)}
+    return _variable(variable) | {"to": variable.to}
 
 
 def _variable(variable: EnvVar) -> Variable:

@@ -26,7 +26,8 @@ from reeval_operator.controller.runs.live_tries import LiveTries, TryView
 from reeval_operator.controller.runs.results import failed_in_setup
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError
-from reeval_operator.plan import specs
+from reeval_operator.network.authority import Authority
+from reeval_operator.plan import brokered, specs
 from reeval_operator.plan.cells import Attempt
 from reeval_operator.plan.work import Build, keys_of
 from reeval_operator.store import files
@@ -80,8 +81,10 @@ class AttemptApi:
         elif isinstance(item, Attempt) and item.cell.harness:
             headers = [header for server in item.environment.spec.mcp for header in server.headers]
             refs = keys_of(item.part, item.cell) + [header.secret_ref for header in headers if header.secret_ref]
+        refs += brokered.refs_of(environment := view.job.prepared.environment)
         try:
             secrets = {ref: await self._services.secret(live.launcher.namespace, ref) for ref in refs}
+            brokered.check(environment, secrets)
         except InfraError as error:
             live.send(view.key, try_state.PodSeen(Trouble(error.reason, str(error))))
             raise web.HTTPServiceUnavailable from None
@@ -97,6 +100,7 @@ class AttemptApi:
             extra_ca=services.extra_ca,
             seal=lambda purpose, claims: services.sealer.seal(purpose, claims, view.job.deadline),
             secret=lambda ref: secrets.get(ref, ""),
+            authority=lambda: Authority(services.sealer).pem,
         )
         spec = specs.spec_for(view.job, live.work, access)
         if view.earlier:  # read again, as what is in memory may be shortened
