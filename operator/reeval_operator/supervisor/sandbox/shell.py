@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 BUSYBOX = f"{pod_layout.CONTROL}/busybox"
 _OWN_BUSYBOX = "/bin/busybox"
 OWN_TIMEOUT = 300.0
+GVISOR = "#1 SMP Sun Jan 10 15:06:54 PST 2016"  # the kernel version that every release of it reports
 
 
 class ShellGone(Exception):
@@ -66,6 +67,11 @@ def quote(text: str) -> str:
 
 
 def open_shells() -> dict[str, Shell]:
+    if os.uname().version == GVISOR:  # where the containers would wait for each other until the pod's deadline
+        raise SystemExit(
+            "attempts cannot run under gVisor, which cannot keep the sandbox from the supervisor's channel to it. "
+            "Remove sandbox.runtimeClassName, or name another runtime"
+        )
     return {name: Shell(name) for name in os.listdir(pod_layout.CONTROLS)}
 
 

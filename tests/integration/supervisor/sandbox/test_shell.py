@@ -7,7 +7,7 @@ import pytest
 
 from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.output import Output
-from reeval_operator.supervisor.sandbox.shell import ShellGone
+from reeval_operator.supervisor.sandbox.shell import ShellGone, open_shells
 from tests.support.cluster import until
 from tests.support.local_sandbox import local_sandbox
 
@@ -115,3 +115,10 @@ def test_a_container_that_has_ended_is_noticed(sandbox):
     sandbox.agent.container_process.wait()
     with pytest.raises(ShellGone, match="agent"):
         start(sandbox, "true")
+
+
+def test_under_gvisor_the_supervisor_ends_at_once_and_says_why(monkeypatch):
+    uname = os.uname_result(("Linux", "sandbox", "4.4.0", "#1 SMP Sun Jan 10 15:06:54 PST 2016", "x86_64"))
+    monkeypatch.setattr(os, "uname", lambda: uname)
+    with pytest.raises(SystemExit, match=r"gVisor.*runtimeClassName"):
+        open_shells()
