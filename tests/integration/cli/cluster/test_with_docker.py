@@ -1,0 +1,87 @@
+"""What `reeval cluster up` asks of Docker, kind and kubectl, which stand-ins record."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from reeval_cli.cluster import images, kind_policies, paths
+from reeval_cli.cluster.errors import ClusterError
+
+KUBECONFIG = {
+    "clusters": [{"cluster": {"certificate-authority-data": "Y2E="}}],
+    "users": [{"user": {"client-certificate-data": "Y3J0", "client-key-data": "a2V5"}}],
+}
+# It has no image yet, and its kernel refuses any rule with the word in $LACKS.
+DOCKER = """
+case $1 in
+  image) exit 1 ;;
+  build) for context; do :; done; cp -R "$context" "$SEEN/context" ;;
+  exec) ! grep -w "$LACKS" >&2 ;;
+esac"""
+KUBECTL = f"""
+case $* in
+  config*) echo '{json.dumps(KUBECONFIG)}' ;;
+  *apply*) cat >"$SEEN/applied" ;;
+esac"""
+
+
+@pytest.fixture
+def seen(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("SEEN", str(tmp_path))
+    paths.tools().mkdir(parents=True)
+    for name, script in {"docker": DOCKER, "kubectl": KUBECTL, "kind": ""}.items():
+        (paths.tools() / name).write_text(f'#!/bin/sh\necho {name} "$@" >>"$SEEN/calls"\n{script}\n')
+        (paths.tools() / name).chmod(0o755)
+    return tmp_path
+
+
+def test_no_dockerfile_needs_buildx():
+    found = [paths.bundle() / "Dockerfile"]
+    found += [file for folder in ("cli", "tests/support") for file in (paths.bundle() / folder).rglob("Dockerfile")]
+    assert len(found) > 2
+    for text in [kind_policies.DOCKERFILE, *map(Path.read_text, found)]:
+        assert not re.search(r"(?m)^(RUN --|(COPY|ADD) .*--(chmod|link|parents|exclude)|[A-Z]+ .*<<|# syntax)", text)
+
+
+def test_a_private_authority_reaches_the_build_without_buildx_and_changes_no_tag(seen, monkeypatch):
+    (seen / "bundle.pem").write_text("authority")
+    monkeypatch.setenv("PIP_CERT", str(seen / "bundle.pem"))
+    monkeypatch.setenv("PIP_INDEX_URL", "https://index.test/simple")
+    image = images.Builder(docker=True).operator()
+    (build,) = [line.split() for line in (seen / "calls").read_text().splitlines() if line.startswith("docker build")]
+    assert build[2:-1] == ["--tag", image, "--build-arg=PIP_INDEX_URL"]
+    assert (seen / "context/requirements/ca.pem").read_text() == "authority"
+    (seen / "bundle.pem").write_text("another")
+    assert images.Builder(docker=True).operator() == image
+    (seen / "bundle.pem").unlink()
+    with pytest.raises(ClusterError, match=r"PIP_CERT.*bundle\.pem"):
+        images.Builder(docker=True).operator()
+
+
+def test_kinds_own_plugin_is_left_alone_where_it_works(seen, monkeypatch):
+    monkeypatch.setenv("LACKS", "nothing")
+    kind_policies.ensure(images.Builder(docker=True))
+    assert [line.split()[:2] for line in (seen / "calls").read_text().splitlines()] == [["docker", "exec"]]
+
+
+def test_on_a_kernel_without_queues_our_enforcer_runs_on_every_node(seen, monkeypatch):
+    monkeypatch.setenv("LACKS", "queue")
+    kind_policies.ensure(images.Builder(docker=True))
+    secret, daemons = json.loads((seen / "applied").read_text())["items"]
+    pod = daemons["spec"]["template"]["spec"]
+    assert pod["hostNetwork"] and secret["data"]["admin.key"] == "a2V5"
+    *_, loaded, _, _, waited = (seen / "calls").read_text().splitlines()
+    assert loaded.startswith("kind load") and loaded.endswith(pod["containers"][0]["image"])
+    assert "rollout status daemonset/" in waited
+    subprocess.run([sys.executable, "-ES", "-c", "import node.enforcer"], cwd=seen / "context", check=True)
+
+
+def test_a_kernel_that_can_enforce_nothing_is_refused_with_the_fix(seen, monkeypatch):
+    monkeypatch.setenv("LACKS", "ct")
+    with pytest.raises(ClusterError, match="wsl --update"):
+        kind_policies.ensure(images.Builder(docker=True))
