@@ -29,6 +29,7 @@ _WILDCARD = r"[*?\[{]"
 _HARNESS_STATE = (
     r"(\.reeval|\.claude\.json[^/]*|\.codex/skills/\.system"
     r"|\.(claude|codex|gemini|qwen)/(?!(skills|agents|commands|rules|hooks|prompts|[A-Z]+\.md)(/|$))[^/]+"
+    r"|\.cursor/(projects|plugins)"
     r"|\.(cache|local/share|local/state)/(opencode|claude[^/]*)"
     r"|\.config/opencode/(node_modules|package[^/]*\.json|bun\.lock|\.gitignore))(/|$)"
 )
