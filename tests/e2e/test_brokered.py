@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import zipfile
 from base64 import b64decode
 from importlib import import_module
@@ -13,7 +14,7 @@ import pytest
 from reeval_cli.cluster.paths import TEST_ADDRESS
 from reeval_operator.supervisor.agent.mask import MASK, masker
 from tests.e2e.conftest import VALUES
-from tests.support.cluster import Release, agent
+from tests.support.cluster import Release, agent, resource
 from tests.support.echo_host import SECRET, EchoHost
 from tests.support.egress import certificate
 from tests.support.repositories import TOKEN, Host
@@ -110,21 +111,25 @@ def lab(release, tmp_path_factory):
                 "unfit": scene(env=[key | own.secret("two lines\nof a secret")]),
             },
         )
-        spec = {
-            "harnesses": [agent('echo "$KEY" >saved')],
-            "environments": [{"name": "env", "spec": {"env": [key]}}],
-            "environment": "env",
-        }
+        manifest = tmp_path_factory.mktemp("manifest") / "run.yaml"
 
-        def graded_by(command, **more):
-            return own.start(**spec, evals=[{"name": "eval", "steps": [{"send": "Go"}, {"run": command}]}], **more)
+        def by_cli(*arguments, check):
+            variable = {"name": "KEY", "fromEnv": "ACME_TOKEN", "hosts": ["api.acme.test"]}
+            spec = {
+                "harnesses": [agent('echo "$KEY" >saved')],
+                "environments": [{"name": "env", "spec": {"env": [variable]}}],
+                "evals": [{"name": "eval", "environment": "env", "steps": [{"send": "Go"}, {"run": check}]}],
+            }
+            manifest.write_text(json.dumps(resource("EvalRun", "by-cli", spec)))
+            return own.reeval(*arguments, manifest, env=os.environ | {"ACME_TOKEN": SECRET})
 
         try:
-            first = graded_by("true").wait()
-            regraded = graded_by(f"KEY=$(cat saved); {echoes(f'{url}/regrade')}", regradeOf=first.id)
-            shell = own.reeval("shell", first.id, "--", "sh", "-c", echoes(f"{url}/shell"), stdin="")
+            assert (first := by_cli("run", check="true")).returncode == 0, first.stdout + first.stderr
+            runs = own.get("evalruns")["items"]
+            run = next(one["status"]["record"] for one in runs if one["metadata"]["name"].startswith("by-cli"))
+            regraded = by_cli("regrade", run, check=f"KEY=$(cat saved); {echoes(f'{url}/regrade')}")
+            shell = own.reeval("shell", run, "--", "sh", "-c", echoes(f"{url}/shell"), stdin="")
             started.run.wait()
-            regraded.wait()
             yield SimpleNamespace(
                 release=own, scenes=started, api=api, other=other, git=git, regraded=regraded, shell=shell
             )
@@ -153,7 +158,7 @@ def test_under_root_each_phase_may_use_only_its_own(lab):
 
 
 def test_a_regrade_and_a_shell_are_brokered_too(lab):
-    assert (lab.regraded.only["outcome"], lab.shell.returncode) == ("pass", 0), lab.shell.stderr
+    assert (lab.regraded.returncode, lab.shell.returncode) == (0, 0), lab.regraded.stderr + lab.shell.stderr
     assert lab.api.credentials()["/regrade"] == lab.api.credentials()["/shell"] == f"Bearer {SECRET}"
 
 

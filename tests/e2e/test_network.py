@@ -1,6 +1,8 @@
 """Egress, against the tests' own servers: at an address that the release lists, and at one that it does not."""
 
 import json
+import time
+from datetime import datetime
 
 import pytest
 
@@ -218,3 +220,26 @@ def test_a_pod_whose_policy_is_late_is_replaced(release):
         selector = json.dumps([{"op": "replace", "path": "/spec/podSelector", "value": policy["spec"]["podSelector"]}])
         release.kubectl("patch", "networkpolicy", "reeval-attempts", "--type=json", "-p", selector)
     assert (run.only["outcome"], run.only["tries"]) == ("pass", 2)
+
+
+@pytest.mark.soak
+def test_an_agent_waits_for_a_policy_that_takes_hold_8_s_late(release):
+    """EKS takes about that long."""
+
+    def supervisor_began():
+        kinds = ("initContainerStatuses", "containerStatuses")
+        statuses = [one for pod in run.owned() for kind in kinds for one in pod["status"].get(kind, [])]
+        return next((one["state"].get("running") for one in statuses if one["name"] == "supervisor"), None)
+
+    with Web(TEST_ADDRESS) as web:
+        direct = f"{TEST_ADDRESS}:{web.port}"
+        call("network-policy", "off")
+        try:
+            run = release.attempt(f"date +%s; {DIRECT} {direct} 2>/dev/null; true", [{"send": "Go"}, {"run": "true"}])
+            due = datetime.fromisoformat(until(supervisor_began)["startedAt"]).timestamp() + 8
+            until(lambda: time.time() >= due, pause=0.05)
+        finally:
+            call("network-policy", "on")
+        assert (run.only["outcome"], run.only["tries"], web.requests) == ("pass", 1, [])
+    (said,) = (event["text"] for event in run.evidence()["transcript"] if event["type"] == "text")
+    assert int(said) >= due

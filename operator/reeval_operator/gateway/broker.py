@@ -30,7 +30,8 @@ from reeval_operator.network.hosts import Target
 REQUESTS = Counter("reeval_brokered_requests", "Requests to the hosts of brokered secrets.", ["result"])
 
 _LONGEST_LINE = 1 << 16
-_PAUSE = 0.5  # after which an answer of known length counts as a stream
+_PIECE = 1 << 15  # bytes that are searched in one go
+_PAUSE = 0.5  # seconds of silence that count as a pause in an answer of known length
 _TLS_HANDSHAKE = b"\x16"
 _HOP_BY_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "http2-settings"}
 # The last two can make a shared front end send the request to another site.
@@ -221,27 +222,26 @@ def _check_readable(answer: aiohttp.ClientResponse) -> None:
 
 
 async def _body(answer: aiohttp.ClientResponse, swapper: Swapper) -> AsyncIterator[bytes]:
-    """A stream goes on at once. An answer of known length lags by a fixed number of bytes, until the host pauses.
+    """It lags by a fixed number of bytes until the host pauses. In a stream, any wait counts as a pause.
 
     Without the lag, where a chunk ends would show whether a guess, served back by the host, begins the secret.
     """
-    lag = 0 if answer.content_length is None else LONGEST_BROKERED
+    pause = 0 if answer.content_length is None else _PAUSE
     ready = b""
     while not answer.content.at_eof():
         try:
-            async with asyncio.timeout(_PAUSE if ready else None):
-                data = await answer.content.readany()
+            async with asyncio.timeout(pause if ready else None) as waiting:
+                ready += swapper.feed(await answer.content.read(_PIECE))
+            due = len(ready) - max(0, LONGEST_BROKERED - swapper.held)
         except TimeoutError:
+            if not waiting.expired():  # it is the connection's own
+                raise
             due = len(ready)
-        else:
-            ready += swapper.feed(data, last=answer.content.at_eof())
-            due = len(ready) if answer.content.at_eof() else min(len(ready), len(ready) + swapper.held - lag)
         if due > 0:
             yield ready[:due]
             ready = ready[due:]
         await asyncio.sleep(0)  # a fast host must not keep other attempts waiting
-    if ready := ready + swapper.feed(b"", last=True):
-        yield ready
+    yield ready + swapper.feed(b"", last=True)
 
 
 async def _first_byte(connection: socket.socket) -> bytes:

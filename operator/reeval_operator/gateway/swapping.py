@@ -11,7 +11,8 @@ Pairs = tuple[tuple[bytes, bytes], ...]  # each secret, with its placeholder
 _GAPS = (b"", b"\n", b"\r\n", b"\\n", b"\\r\\n", b"\0")
 _ALSO = {"&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&apos;"], " ": ["+"]}
 _URL_SAFE = {ord("+"): b"-", ord("/"): b"_"}
-_HEAD = 4  # characters that a regular expression looks for. A whole secret's would take too long to compile.
+_HEAD = 8  # characters that a regular expression looks for. A whole secret's would take too long to compile.
+_BY_CHANCE = 3  # characters at the end of a line that may match without being the secret's
 _OPEN = -1
 
 
@@ -48,7 +49,7 @@ class Swapper:
                 sent = end
             at = end or start + 1
         # A line must not wait for the next one just because its last letter could begin a wrapped secret.
-        is_line = text.endswith(b"\n") and len(text[undecided:].rstrip()) < _HEAD
+        is_line = text.endswith(b"\n") and len(text[undecided:].rstrip()) <= _BY_CHANCE
         free = len(text) if is_line else max(undecided, sent)
         self._rest, self._sent = text[undecided:], free - undecided
         return b"".join([*out, text[sent:free]])

@@ -173,6 +173,16 @@ def test_a_stream_flows_up_to_what_may_be_the_secret(lab, path):
     assert answer.read().decode() == f"{PLACEHOLDER}\n\n"
 
 
+def test_the_chunks_of_an_answer_do_not_show_that_a_guess_begins_the_secret(lab):
+    def chunks(ending):
+        lab.host.files["guess"] = b"." * 100 + ending.encode()
+        (connection := lab.connect()).request("GET", "/file/guess", headers={"Connection": "close"})
+        with connection.sock.makefile("rb") as raw:
+            return raw.read().partition(b"\r\n\r\n")[2].replace(ending.encode(), b"")
+
+    assert chunks(SECRET[:9]) == chunks("not right") == b"6d\r\n" + b"." * 100 + b"\r\n0\r\n\r\n"
+
+
 def test_a_broken_answer_stays_broken_and_keeps_the_start_of_the_secret(lab):
     with pytest.raises((http.client.IncompleteRead, OSError)) as error:
         lab.ask("/broken").read()
