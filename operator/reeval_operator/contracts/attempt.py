@@ -271,6 +271,7 @@ class Observations(TypedDict):
     used: dict[str, float | None]  # by limit
     partial: list[str]  # those of `events`, `reply`, `hosts`, `changes` and `patch` that are not stored as they were
     spent: float  # of the attempt's timeout
+    tools: NotRequired[list[Arrival]]  # its MCP tools, only where no request to the model could be read, as on Cursor
 
 
 class Evidence(TypedDict):
