@@ -18,7 +18,7 @@ KUBERNETES = {
 }
 DEBIAN = {
     "containerd": "containerd",
-    "crun": "crun",
+    "runc": "runc",
     "/usr/lib/cni/ptp": "containernetworking-plugins",
     "ip": "iproute2",
     "nft": "nftables",

@@ -32,9 +32,6 @@ restrict_oom_score_adj = true # lowering it needs CAP_SYS_RESOURCE
 disable_apparmor = true
 disable_hugetlb_controller = true
 cni = { bin_dir = "/usr/lib/cni", conf_dir = "$STATE/cni" }
-[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
-runtime_type = "io.containerd.runc.v2"
-options = { BinaryName = "crun" } # it starts a container with less work than runc
 TOML
 
 cat >kubelet.yaml <<YAML
