@@ -34,6 +34,7 @@ class Request:
     @property
     def api(self) -> str | None:
         endings = {"/messages": "messages", "/responses": "responses", "/completions": "chat", "Content": "gemini"}
+        endings |= {"awPredict": "messages"}  # rawPredict and streamRawPredict, on Vertex AI
         return next((api for end, api in endings.items() if self.path.partition("?")[0].endswith(end)), None)
 
     @property
@@ -100,21 +101,13 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-class ModelServer(Served):
-    def __init__(self, script: Callable[[Request], Say | Call | Fail], address: str = "127.0.0.1") -> None:
-        super().__init__((address, 0), _Model)
-        self.script = script
-        self.key = KEY
-        self.requests: list[Request] = []
-
-
-class _Model(Handler):
+class Model(Handler):
     def do_POST(self) -> None:
         request = self.received()
         self.server.requests.append(request)
         if not (api := request.api):
             return self.send_json(404, wire.error("chat", Fail(404, "no such path")))
-        reply = self.server.script(request) if request.key == self.server.key else wire.refused_key(api, request.key)
+        reply = self.server.refusal(request) or self.server.script(request)
         if isinstance(reply, Fail) and not reply.inside:
             return self.send_json(reply.status, wire.error(api, reply), reply.headers)
         if isinstance(reply, Fail):
@@ -149,6 +142,19 @@ class _Model(Handler):
 
     def _chunk(self, text: str) -> None:
         self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
+
+
+class ModelServer(Served):
+    handler = Model
+
+    def __init__(self, script: Callable[[Request], Say | Call | Fail], address: str = "127.0.0.1") -> None:
+        super().__init__((address, 0), self.handler)
+        self.script = script
+        self.key = KEY
+        self.requests: list[Request] = []
+
+    def refusal(self, request: Request) -> Fail | None:
+        return None if request.key == self.key else wire.refused_key(request.api, request.key)
 
 
 def judge_material(request: Request) -> dict:

@@ -26,7 +26,8 @@ def loopback_is_reachable() -> AbstractContextManager:
 def gateway(private: str = "127.0.0.0/8", port: int = 0, **settings: str) -> Iterator[int]:
     """Yields its port."""
     loop = asyncio.new_event_loop()
-    runner = web.AppRunner(application(Config(SEALER, addresses.parse([private]), **settings)), shutdown_timeout=0.1)
+    app = application(Config(SEALER, addresses.parse([private]), **settings))
+    runner = web.AppRunner(app, shutdown_timeout=0.1, max_field_size=1 << 17)
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", port).start())
     thread = threading.Thread(target=loop.run_forever, daemon=True)

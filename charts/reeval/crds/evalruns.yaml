@@ -74,7 +74,7 @@ spec:
                   vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
                   price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
                   model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
-                required: [apiKey, model]
+                required: [model]
                 type: object
                 description: The model that answers `judge` checks.
                 x-kubernetes-validations:
@@ -946,7 +946,7 @@ spec:
                         vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
                         price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
                         model: {description: 'anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.', maxLength: 253, pattern: ^(anthropic|openai|gemini)/\S+$, type: string}
-                      required: [apiKey, model]
+                      required: [model]
                       type: object
                       description: The model that answers `judge` checks.
                       x-kubernetes-validations:

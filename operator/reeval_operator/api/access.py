@@ -1,6 +1,6 @@
 """How a harness or a judge reaches its model, and what its tokens cost."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
@@ -13,6 +13,12 @@ Rate = Annotated[Quantity, shaped(r"^[0-9]{1,6}(\.[0-9]{1,9})?$", 'dollars for a
 Region = Annotated[str, shaped(r"^[a-z]+(-[a-z]+)+-[0-9]$", "an AWS region, such as us-east-1", 32)]
 Location = Annotated[str, shaped(r"^[a-z]+(-[a-z]+[0-9]{1,2})?$", "a location, such as global or us-east5", 32)]
 Project = Annotated[str, shaped(r"^([a-z0-9.-]+:)?[a-z0-9][a-z0-9-]*$", "a Google Cloud project's id", 100)]
+_CREDENTIALS: dict[str, Any] = {
+    "api_key": True,
+    "bearer_token": True,
+    "bedrock": {"access_key_id", "secret_access_key", "session_token"},
+    "vertex": {"credentials"},
+}
 
 
 class Price(Model):
@@ -66,8 +72,12 @@ class ModelAccess(Model):
         return [part for _, part in walk(self) if isinstance(part, SecretRef)]
 
     @property
-    def rates(self) -> dict[str, str] | None:
-        return self.price.to_json() if self.price else None
+    def settings(self) -> dict[str, Any]:
+        """Its fields that are not at their defaults, without its credentials or where a secret is kept."""
+        given = self.model_dump(mode="json", exclude_defaults=True, exclude=_CREDENTIALS)
+        for field in given.keys() & {"env", "headers"}:
+            given[field] = {one["name"]: one.get("value") for one in given[field]}
+        return given
 
     def _credentials(self) -> list[str]:
         given = {

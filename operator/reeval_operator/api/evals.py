@@ -19,7 +19,7 @@ from reeval_operator.api.base import (
     shaped,
 )
 from reeval_operator.api.environment import EnvironmentSpec
-from reeval_operator.api.sources import File, Secret, Source
+from reeval_operator.api.sources import File, Source
 from reeval_operator.api.steps import Solution, Step
 from reeval_operator.contracts.attempt import Protocol
 
@@ -86,7 +86,6 @@ class Judge(ModelAccess):
     model: Annotated[str, shaped(r"^(anthropic|openai|gemini)/\S+$", "anthropic/, openai/ or gemini/ and a model")] = (
         required("anthropic/MODEL, openai/MODEL (any compatible server) or gemini/MODEL.")
     )
-    api_key: Secret = required("The provider's key. Only the gateway sees it.")
 
     @model_validator(mode="after")
     def _has_a_credential(self) -> Self:

@@ -1,6 +1,6 @@
 """A run of evals on harnesses."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
@@ -28,12 +28,6 @@ UPLOADED = {"evals", "environments"}  # the fields that `uploaded` holds
 LARGEST_UPLOADED = 16 << 20
 MOST_STORED_ENVIRONMENTS = 64  # the API server's budget for rules allows no more in one object
 
-_CREDENTIALS: dict[str, Any] = {
-    "api_key": True,
-    "bearer_token": True,
-    "bedrock": {"access_key_id", "secret_access_key", "session_token"},
-    "vertex": {"credentials"},
-}
 _VERSION = r"[0-9]+\.[0-9]+\.[0-9]+[A-Za-z0-9.+-]*"
 _PACKAGE = rf"^(@[a-z0-9][a-z0-9._-]*/)?[A-Za-z0-9][A-Za-z0-9._-]*@{_VERSION}$"
 
@@ -66,14 +60,6 @@ class Harness(ModelAccess):
         version = f"@{self.version}" if self.version else ""
         effort = f"[effort={self.effort}]" if self.effort else ""
         return self.id or self.kind + version + model + effort
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What it was told to be, by field, without its credentials or where a secret is kept."""
-        given = self.model_dump(mode="json", exclude_defaults=True, exclude=_CREDENTIALS)
-        for field in given.keys() & {"env", "headers"}:
-            given[field] = {one["name"]: one.get("value") for one in given[field]}
-        return given
 
     @model_validator(mode="after")
     def _fields_fit(self) -> Self:

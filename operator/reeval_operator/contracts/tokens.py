@@ -41,6 +41,10 @@ class RelayClaims(TypedDict):
     key: str | None
     headers: dict[str, str]
     restricted: bool
+    bearer: NotRequired[bool]  # the key goes in `Authorization`, whatever the protocol
+    plainHeaders: NotRequired[list[str]]  # those of `headers` that hold no secret
+    bedrock: NotRequired[dict[str, str]]  # an access key to sign with, by the API's field names
+    vertex: NotRequired[dict[str, str]]  # by the API's field names
 
 
 class Sealer:

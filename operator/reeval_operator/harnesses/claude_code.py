@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _PACKAGE = "node_modules/@anthropic-ai/claude-code"
 _MCP_CONFIG = f"{OWN}/mcp.json"
-_ALIASES = ("default", "best", "fable", "opus", "sonnet", "haiku")
+_FAMILIES = ("fable", "opus", "sonnet", "haiku")
 
 
 class ClaudeCode(Cli):
@@ -29,6 +29,7 @@ class ClaudeCode(Cli):
     version = "2.1.358"
     after_install = (place_binary(f"{_PACKAGE}/bin/claude.exe", f"{_PACKAGE}-linux-*64/claude"),)
     protocol = "anthropic"
+    aliases = ("default", "best", "opusplan", *_FAMILIES)
     program = "claude"
     needs = "glibc 2.26 or later, as in Debian or Ubuntu but not Alpine"
     efforts = ("low", "medium", "high", "xhigh", "max")
@@ -62,7 +63,14 @@ class ClaudeCode(Cli):
             "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
             "IS_SANDBOX": "1",  # or it refuses to skip its permission prompts as root
             "MCP_TIMEOUT": str(mcp.START_TIMEOUT * 1000),
-        }
+        } | self._cloud_env()
+
+    def _cloud_env(self) -> dict[str, str]:
+        """A cloud may know no side model by the name that Claude Code uses. Bedrock and Vertex AI refuse new betas."""
+        if "cloud" not in self.route or self.route["model"] in self.aliases:
+            return {}
+        models = {f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL": self.route["model"] for family in _FAMILIES}
+        return models | ({} if self.route["cloud"] == "azure" else {"CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1"})
 
     def probe(self) -> str:
         shell = or_fail("command -v bash >/dev/null", "claude cannot run commands: the image needs bash")
@@ -80,6 +88,7 @@ class ClaudeCode(Cli):
             *("--print", "--output-format=stream-json", "--verbose", "--dangerously-skip-permissions"),
             *(f"--{name}={value}" for name, value in options.items() if value),
             *(f"--plugin-dir={path}" for path in self.plugin_paths().values()),
+            *self.agent.get("args", []),
         ]
 
     def translate(self, event: Json) -> list[Event]:
@@ -117,7 +126,7 @@ class ClaudeCode(Cli):
         model = self.route["model"]
         if model == "opusplan":
             return None
-        return self._alias_for if model in _ALIASES else model
+        return self._alias_for if model in self.aliases else model
 
     def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
         return "x-claude-code-agent-id" in headers

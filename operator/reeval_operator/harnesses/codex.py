@@ -80,6 +80,7 @@ class Codex(Cli):
             *("exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"),
             f"--model={self.route['model']}",
             *(f"--config={key}={json.dumps(value)}" for key, value in config.items() if value is not None),
+            *self.agent.get("args", []),
             *(("resume", self.session) if self.session else ()),
             "-",
         ]

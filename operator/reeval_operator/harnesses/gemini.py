@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from reeval_operator.harnesses.base import NO_KEY, RELAY
 from reeval_operator.harnesses.shared import events, mcp
-from reeval_operator.harnesses.shared.cli import Cli
+from reeval_operator.harnesses.shared.cli import Cli, or_fail
 from reeval_operator.harnesses.shared.effort import thinking
 from reeval_operator.harnesses.shared.events import Meaning
 from reeval_operator.providers.loose import Json, mapping, parse, prose, text
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Agent, Event, Layer
     from reeval_operator.providers.requests import Call, Shown
 
-_ALIASES = ("auto", "pro", "flash", "flash-lite", "auto-gemini-3", "auto-gemini-2.5")
 # It reports success for every command that it could start. Only the model is told how one ended, after its output.
 _FAILED = re.compile(
     r"^(?:Exit Code: -?[1-9]\d*|Signal: \w+)\n(?:Background PIDs: .*\n)?Process Group PGID: ", re.MULTILINE
@@ -30,6 +29,7 @@ class Gemini(Cli):
     package = "@google/gemini-cli"
     version = "0.72.0"
     protocol = "gemini"
+    aliases = ("auto", "pro", "flash", "flash-lite", "auto-gemini-3", "auto-gemini-2.5")
     program = "gemini"
     needs = "Node 20 or later, and bash"
     efforts = ("minimal", "low", "medium", "high")
@@ -78,12 +78,14 @@ class Gemini(Cli):
             "GEMINI_CLI_NO_RELAUNCH": "true",  # it would start twice, to size its heap by the node's memory
         }
 
-    def version_command(self) -> str:
-        return f"command -v bash >/dev/null && {super().version_command()}"
+    def probe(self) -> str:
+        shell = or_fail("command -v bash >/dev/null", "gemini cannot run commands: the image needs bash")
+        return f"{super().probe()}\n{shell}"
 
     def arguments(self) -> list[str]:
         resume = [f"--resume={self.session}"] if self.session else []
-        return ["--output-format=stream-json", "--yolo", "--skip-trust", f"--model={self.route['model']}", *resume]
+        ours = ["--output-format=stream-json", "--yolo", "--skip-trust", f"--model={self.route['model']}", *resume]
+        return ours + self.agent.get("args", [])
 
     def translate(self, event: Json) -> list[Event]:
         match text(event, "type"):
@@ -125,7 +127,7 @@ class Gemini(Cli):
         return ended + events.said("text", whole)
 
     def named_model(self) -> str | None:
-        return None if self.route["model"] in _ALIASES else self.route["model"]
+        return None if self.route["model"] in self.aliases else self.route["model"]
 
     def is_subagent(self, headers: Mapping[str, str], shown: Shown) -> bool:
         return "complete_task" in shown.tools

@@ -26,7 +26,7 @@ _STUB = "node_modules/opencode-ai/bin/opencode.exe"
 _BUILDS = "node_modules/opencode-linux"
 _CONFIG = f"{OWN}/opencode.json"
 _FOLDER = "~/.config/opencode"
-_OPENAI_REASONS = re.compile(r"gpt-([5-9]|[1-9]\d\.)|o[1-9]\b|codex-")
+_OPENAI_REASONS = re.compile(r"(([a-z-]+\.)?openai\.)?(gpt-([5-9]|[1-9]\d\.)|o[1-9]\b|codex-)")  # Bedrock adds a prefix
 _AZURE = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
 # No setting renames this field of a Chat request.
 _RENAME_LIMIT = """export const RenameLimit = async () => ({
@@ -127,7 +127,8 @@ class OpenCode(Cli):
             "session": self.session,
             "title": "reeval",  # or it asks the model for one
         }
-        return ["run", "--format=json", "--auto", "--thinking", *(f"--{k}={v}" for k, v in options.items() if v)]
+        ours = ["run", "--format=json", "--auto", "--thinking", *(f"--{k}={v}" for k, v in options.items() if v)]
+        return ours + self.agent.get("args", [])
 
     def translate(self, event: Json) -> list[Event]:
         self.join(text(event, "sessionID"))

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from reeval_operator.api.run import Harness
+from reeval_operator.clipping import listed
 from reeval_operator.plan.cells import Cell, Eval
 from reeval_operator.plan.prepared import Prepared
-from reeval_operator.plan.skills.contents import listed
 from reeval_operator.plan.work import Work
 
 MOST_PHRASES = 12
@@ -72,11 +72,13 @@ def _of_harness(old: Harness, new: Harness) -> Iterator[str]:
     for field, verb in _HARNESS.items():
         if (was := getattr(old, field)) != (now := getattr(new, field)):
             yield f"{verb} {now or 'the default'}, not {was or 'the default'}"
-    named = {"kind", "id", "api_key", *_HARNESS}
     if old.run != new.run and old.kind == new.kind:
         yield "runs another command"
-    before, after = (one.model_dump(exclude={"run", *named}) for one in (old, new))
-    if others := [field for field in after if before[field] != after[field]]:
+    before, after = old.settings, new.settings
+    yield from _of_named("harness variable", before.get("env", {}), after.get("env", {}))
+    yield from _of_named("header", before.get("headers", {}), after.get("headers", {}))
+    named = {"kind", "id", "run", "env", "headers", *_HARNESS}
+    if others := [field for field in before | after if field not in named and before.get(field) != after.get(field)]:
         yield f"changes the harness's {listed(others)}"
 
 

@@ -8,19 +8,28 @@ from functools import cache
 from itertools import islice
 
 from reeval_operator import harnesses
+from reeval_operator.api.access import ModelAccess
 from reeval_operator.api.run import Harness
 from reeval_operator.api.sources import tidy
 from reeval_operator.api.steps import TURNS
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.attempt import Protocol
 from reeval_operator.errors import Invalid
-from reeval_operator.plan import sources, steps, variables
+from reeval_operator.plan import routes, sources, steps, variables
 from reeval_operator.plan.cells import Eval, Plan
 from reeval_operator.plan.inherit import Environment
 from reeval_operator.plan.sources import Pins
 
 MOST_SAID = 200
 _IMAGE = re.compile(r"[A-Za-z0-9][A-Za-z0-9._/:@-]{0,511}")
+# By protocol: the variables with which its clients choose a server or a credential.
+_ROUTING = {
+    "anthropic": r"ANTHROPIC_(BASE_URL|API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)"
+    r"|CLAUDE_CODE_(USE_(BEDROCK|MANTLE|VERTEX|FOUNDRY)|OAUTH_TOKEN)",
+    "openai": r"OPENAI_(BASE_URL|API_KEY)|CODEX_API_KEY",
+    "gemini": r"GOOGLE_(GEMINI_BASE_URL|GENAI_USE_VERTEXAI)|GEMINI_API_KEY",
+    "cursor": r"CURSOR_(BACKEND_URL|API_KEY)",
+}
 
 
 def check(plan: Plan, elsewhere: Collection[str] = ()) -> None:
@@ -41,6 +50,7 @@ def check(plan: Plan, elsewhere: Collection[str] = ()) -> None:
         for part in eval_.parts:
             found = [*_of_steps(part), *_need_root(part, known(part)), *([] if plan.spec.verify else _of_agents(part))]
             problems += (f"{part}: {problem}" for problem in found)
+    problems += [] if plan.spec.verify else _of_models(plan)
     problems += [*_of_budget(plan), *of_variables(plan, {})]
     if problems:
         raise Invalid("\n".join(islice(dict.fromkeys(problems), MOST_SAID)))
@@ -148,8 +158,8 @@ def _of_verdict(eval_: Eval, arms_are_known: bool) -> Iterator[str]:
     for harness in (cell.harness for cell in eval_.cells if cell.harness and eval_.measure in ("tokens", "cost")):
         if not (provider := provider_of(harness)):
             yield f"`measure: {eval_.measure}`: {harness.name} has no `apiKey`, so its tokens cannot be counted"
-        elif eval_.measure == "cost" and not _is_priced(*provider):
-            yield f"`measure: cost`: the price of {provider[1]} is not known; measure `tokens` instead"
+        elif eval_.measure == "cost" and not _is_priced(harness, provider):
+            yield f"`measure: cost`: the price of {provider[1]} is not known; give its `price`, or measure `tokens`"
 
 
 def _of_agents(eval_: Eval) -> Iterator[str]:
@@ -166,7 +176,34 @@ def _of_agents(eval_: Eval) -> Iterator[str]:
             plugins=plugins, effort=cell.harness.effort, checks=kinds
         ):
             yield f"cell {cell.key}: {refusal}"
-        provider_of(cell.harness)
+        has_skills = "usedSkill" in kinds or any(one.spec.skills for one in eval_.environments_of(cell))
+        if not provider_of(cell.harness) and cell.harness.kind == "acp" and has_skills:
+            yield (
+                f"cell {cell.key}: only its requests can show that a skill reached an `acp` agent's model; "
+                "give the harness `model` and `apiKey`"
+            )
+
+
+def _of_models(plan: Plan) -> Iterator[str]:
+    for harness in plan.spec.harnesses:
+        yield from (f"harness {harness.name}: {problem}" for problem in _of_harness(harness))
+    for eval_ in plan.evals:
+        if judge := eval_.judge:
+            yield from (f"judge {judge.model}: {problem}" for problem in routes.problems(judge, judge.provider))
+
+
+def _of_harness(harness: Harness) -> Iterator[str]:
+    if not (provider := provider_of(harness)):
+        return
+    yield from routes.problems(harness, provider)
+    if provider[1] in harnesses.load(harness.kind).aliases and (harness.price or harness.bedrock or harness.vertex):
+        yield f"{harness.kind} decides what {provider[1]} stands for; with `price` or a cloud, name the model itself"
+    for variable in harness.env:
+        if re.fullmatch(_ROUTING.get(provider[0], ""), variable.name):
+            yield (
+                f"{variable.name} in `env` would lead the agent past the gateway; "
+                "use `baseURL`, `apiKey`, `bearerToken`, `headers`, `bedrock` or `vertex`"
+            )
 
 
 def _giveaways(eval_: Eval) -> Iterator[str]:
@@ -186,10 +223,10 @@ def provider_of(harness: Harness) -> tuple[Protocol, str] | None:
     return harnesses.load(harness.kind).provider(harness.model) if harness.has_credential and harness.model else None
 
 
-def _is_priced(protocol: Protocol, model: str) -> bool:
+def _is_priced(access: ModelAccess, provider: tuple[Protocol, str]) -> bool:
     from reeval_operator.providers import pricing
 
-    return pricing.is_priced(protocol, model)
+    return bool(access.price) or pricing.is_priced(*provider, routes.price_list(access))
 
 
 def _of_budget(plan: Plan) -> Iterator[str]:
@@ -200,7 +237,9 @@ def _of_budget(plan: Plan) -> Iterator[str]:
         if not harness.has_credential:
             yield f"budget: {harness.name} has no `apiKey`, so its tokens cannot be counted; drop `tokens` and `usd`"
     if budget.usd:
-        models = [provider for harness in plan.spec.harnesses if (provider := provider_of(harness))]
-        for protocol, model in models + [eval_.judge.provider for eval_ in plan.evals if eval_.judge]:
-            if not _is_priced(protocol, model):
-                yield f"budget.usd: the price of {model} is not known; cap `tokens` instead"
+        models: list[tuple[ModelAccess, tuple[Protocol, str] | None]]
+        models = [(harness, provider_of(harness)) for harness in plan.spec.harnesses]
+        models += [(eval_.judge, eval_.judge.provider) for eval_ in plan.evals if eval_.judge]
+        for access, provider in models:
+            if provider and not _is_priced(access, provider):
+                yield f"budget.usd: the price of {provider[1]} is not known; give its `price`, or cap `tokens`"

@@ -30,10 +30,9 @@ def shaped_as(new: Frozen, earlier: Frozen) -> Frozen:
     evals = [one.model_copy(update={"runs": runs[one.name]}) for one in new.evals if one.name in runs]
     if not evals:
         raise Invalid(f"none of these evals is in the earlier run, which has: {', '.join(list(runs)[:MOST_NAMED])}")
-    given = {harness.name: harness.model_copy(update={"api_key": None}) for harness in new.spec.harnesses}
+    given = {harness.name: harness for harness in new.spec.harnesses}
     for harness in earlier.spec.harnesses:
-        same = given.get(harness.name, harness.model_copy(update={"api_key": None}))
-        if same.model_dump() != harness.model_copy(update={"api_key": None}).model_dump():
+        if given.get(harness.name, harness).settings != harness.settings:
             raise Invalid(_refusal([f"the harness {harness.name}"]))
     kept = {name: getattr(earlier.spec, name) for name in ("harnesses", "only_cases", "verify")}
     left_out = [f'eval "{one.name}" is left out: the earlier run lacks it' for one in new.evals if one.name not in runs]
@@ -102,7 +101,7 @@ def _compare(attempt: Attempt, work: Work, old: Attempt, earlier: Work) -> tuple
 
 def _judge_of(attempt: Attempt) -> object:
     judge = attempt.part.judge
-    return judge and (judge.model, judge.base_url)
+    return judge and (judge.model, judge.settings | {"price": None})
 
 
 def _seen(attempt: Attempt, work: Work) -> tuple[list[Step], dict[str, Any]]:

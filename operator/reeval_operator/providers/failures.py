@@ -21,12 +21,13 @@ _STATUSES = {
     word: status
     for status, words in {
         400: "invalid_request_error invalid_argument failed_precondition out_of_range context_length_exceeded "
-        "request_too_large data_residency_mismatch",
+        "request_too_large data_residency_mismatch validationexception",
         401: "authentication_error invalid_api_key unauthenticated",
         402: "billing_error",
-        403: "permission_error permission_denied",
-        404: "not_found_error model_not_found not_found",
-        429: "rate_limit_error rate_limit_exceeded resource_exhausted slow_down throttling_error too_many_requests",
+        403: "permission_error permission_denied accessdeniedexception",
+        404: "not_found_error model_not_found not_found deploymentnotfound",
+        429: "rate_limit_error rate_limit_exceeded resource_exhausted slow_down throttling_error too_many_requests "
+        "throttlingexception no_capacity",
         503: "api_error overloaded_error server_error server_is_overloaded timeout_error",
     }.items()
     for word in words.split()
@@ -45,9 +46,12 @@ _SPENT_WORDS = re.compile(
     r"|(This )?organization has been disabled|exceeded its (monthly )?spending cap|prepayment credits are depleted"
     r"|insufficient_quota|enforced_spend_limit_reached"
 )
-_LASTING_QUOTA = re.compile(r'\blimit: 0(?!\.?\d)|"quota(Id|_limit)": ?"[^"]*(PerDay|Daily)')
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
-_BAD_MODEL = re.compile(r"model_not_found|not a valid model|Invalid model name")
+_LASTING_QUOTA = re.compile(r'\blimit: 0(?!\.?\d)|"quota(Id|_limit)": ?"[^"]*(PerDay|Daily)|Too many tokens per day')
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|security token included in the request is")
+_BAD_MODEL = re.compile(
+    r"model_not_found|not a valid model|Invalid model name|model identifier is invalid|unknown_model"
+    r"|on-demand throughput isn.{1,6}t supported|is not servable in region"
+)
 _TOO_LONG = re.compile(r"(prompt|input) is too long|context (window|length|size)")
 _OVER_THE_RATE = re.compile(r"Request too large for .* per min")
 
@@ -116,7 +120,7 @@ def _codes(error: Json) -> list[str]:
 
 
 def _message(error: Json, said: str) -> str:
-    return " ".join((loose.text(error, "message") or said).split())[:500]
+    return " ".join((loose.text(error, "message") or loose.text(error, "Message") or said).split())[:500]
 
 
 def _failure(status: int, error: Json, said: str, wait: float | None) -> Failure:
@@ -139,7 +143,7 @@ def _reason(status: int, said: str) -> str:
         return "UnknownModel"
     if status == 429:
         return "ProviderThrottled"
-    return "ProviderUnavailable" if status >= 500 or status in (408, 499) else "RequestRejected"
+    return "ProviderUnavailable" if status >= 500 or status in (408, 424, 499) else "RequestRejected"
 
 
 def _retry_after(headers: Mapping[str, object]) -> float | None:

@@ -31,6 +31,8 @@ class GenerateContent(Reading):
         if blocked := text(event, "promptFeedback", "blockReason"):
             self.ending = Ending("declined", blocked)
         usage = mapping(event, "usageMetadata")
+        # Vertex AI names how a request is billed.
+        self.special_rate |= text(usage, "trafficType") not in ("", "TRAFFIC_TYPE_UNSPECIFIED", "ON_DEMAND")
         if prompt := count(usage, "promptTokenCount"):
             read = count(usage, "cachedContentTokenCount")
             self.counts = Counts(

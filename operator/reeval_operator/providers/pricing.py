@@ -1,8 +1,10 @@
-"""What model calls cost at list prices, from the table that ships with genai-prices. Nothing is fetched."""
+"""What model calls cost at the user's prices, or the list prices that ship with genai-prices. Nothing is fetched."""
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 from genai_prices import Usage, calc_price
 
@@ -10,10 +12,23 @@ from reeval_operator.contracts.attempt import ModelCall, Protocol
 from reeval_operator.providers.model_names import differ
 
 _VENDORS: dict[Protocol, str] = {"anthropic": "anthropic", "openai": "openai", "gemini": "google"}
+_CLOUDS = {"azure": "azure", "bedrock": "aws", "vertex": "google", "vertex-regional": "google"}
+# A regional price as a multiple of the global one, by the first pattern that fits. None is not known.
+_REGIONAL = {
+    r"claude-(3|(opus|sonnet)-4(-[01])?(@|-20|$))|gemini-[12]": Decimal(1),
+    r"claude-|gemini-4": Decimal("1.1"),
+    r"": None,
+}
 
 
-def is_priced(protocol: Protocol, model: str) -> bool:
-    return _seller(protocol, model) is not None
+class _Listing(NamedTuple):
+    seller: str
+    model: str
+    premium: Decimal
+
+
+def is_priced(protocol: Protocol, model: str, cloud: str | None = None) -> bool:
+    return _listing(protocol, model, cloud) is not None
 
 
 def usd(calls: Iterable[ModelCall]) -> float | None:
@@ -28,12 +43,16 @@ def usd(calls: Iterable[ModelCall]) -> float | None:
 
 def _price(call: ModelCall) -> Decimal | None:
     """The model that answered sets the price. Servers have their own spellings, so the one asked for may stand in."""
-    served = call.get("served", call["model"])
-    model = served if is_priced(call["protocol"], served) or differ(call["model"], served) else call["model"]
-    seller = _seller(call["protocol"], model)
-    if seller is None or call.get("specialRate"):
-        return None
+    served, cloud = call.get("served", call["model"]), call.get("cloud")
+    swapped = differ(call["model"], served)
     for_an_hour = min(call.get("cacheWriteHour", 0), call["cacheWrite"])
+    if "price" in call and not swapped:
+        return _at_own_price(call, for_an_hour)
+    # On Bedrock only the name that was asked for says whether the global price applies.
+    by_answer = swapped or (cloud != "bedrock" and is_priced(call["protocol"], served, cloud))
+    listing = _listing(call["protocol"], served if by_answer else call["model"], cloud)
+    if listing is None or call.get("specialRate"):
+        return None
     usage = Usage(
         input_tokens=call["input"] + call["cacheRead"] + call["cacheWrite"],
         cache_read_tokens=call["cacheRead"],
@@ -41,16 +60,41 @@ def _price(call: ModelCall) -> Decimal | None:
         cache_write_1h_tokens=for_an_hour or None,
         output_tokens=call["output"],
     )
-    priced = calc_price(usage, model, provider_id=seller)
+    priced = calc_price(usage, listing.model, provider_id=listing.seller)
     if for_an_hour and getattr(priced.model_price, "cache_write_1h_mtok", None) is None:
         return None
-    return priced.total_price
+    return priced.total_price * listing.premium
+
+
+def _at_own_price(call: ModelCall, for_an_hour: int) -> Decimal:
+    price = call["price"]
+    write = price.get("cacheWrite", price["input"])
+    parts = [
+        (call["input"], price["input"]),
+        (call["output"], price["output"]),
+        (call["cacheRead"], price.get("cacheRead", price["input"])),
+        (call["cacheWrite"] - for_an_hour, write),
+        (for_an_hour, price.get("cacheWriteHour", write)),
+    ]
+    return sum((tokens * Decimal(rate) for tokens, rate in parts), Decimal()) / 1_000_000
 
 
 @lru_cache(maxsize=1024)
-def _seller(protocol: Protocol, model: str) -> str | None:
-    """Whose price list applies: OpenRouter's to a vendor/model name, else the protocol's owner's or the maker's."""
-    for candidate in ("openrouter",) if "/" in model else (_VENDORS[protocol], None):
+def _listing(protocol: Protocol, model: str, cloud: str | None) -> _Listing | None:
+    if protocol == "cursor":  # its service picks a variant of the model, at a price that no answer shows
+        return None
+    seller, is_regional = _seller(protocol, model, cloud), cloud == "vertex-regional"
+    if not seller and cloud == "bedrock" and model.startswith("anthropic."):  # AWS's list lacks some of Mantle's names
+        model = model.removeprefix("anthropic.")
+        seller, is_regional = _seller("anthropic", model, None), True
+    premium = next(one for names, one in _REGIONAL.items() if re.match(names, model)) if is_regional else Decimal(1)
+    return _Listing(seller, model, premium) if seller and premium else None
+
+
+def _seller(protocol: Protocol, model: str, cloud: str | None) -> str | None:
+    """Whose list applies: the cloud's, OpenRouter's to a vendor/model name, the protocol's owner's, or the maker's."""
+    usual = ("openrouter",) if "/" in model else (_VENDORS[protocol], None)
+    for candidate in (_CLOUDS[cloud],) if cloud in _CLOUDS else usual:
         try:
             return calc_price(Usage(), model, provider_id=candidate).provider.id
         except LookupError:

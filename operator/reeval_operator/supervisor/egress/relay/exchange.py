@@ -120,6 +120,10 @@ class Exchange:
             call["served"] = served[:200]
         if self._reading.special_rate:
             call["specialRate"] = True
+        if "cloud" in self.route:
+            call["cloud"] = self.route["cloud"]
+        if "price" in self.route and call["model"] == self.route["model"]:
+            call["price"] = self.route["price"]
         return call
 
 

@@ -19,7 +19,8 @@ _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 20
 
 _FIXES = {
-    "KeyRefused": "check the key's Secret, its account's credit, spend limit and quota, and that it may use this model",
+    "KeyRefused": "check the key's Secret and its expiry, its account's credit, spend limit and quota, "
+    "and that it may use this model",
     "UnknownModel": "check `model` and `baseURL`",
     "RequestRejected": "check that `model`, `effort` and `baseURL` go together",
     "ProviderThrottled": "lower `concurrency`, or raise the chart's providerPatience",
