@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import stamina
 
-from reeval_operator import providers
 from reeval_operator.contracts.attempt import Protocol
+from reeval_operator.contracts.tokens import RelayClaims
 from reeval_operator.errors import InfraError, Invalid
-from reeval_operator.providers import asking, failures, loose
+from reeval_operator.providers import asking, cloud_credentials, clouds, failures, loose, wire
 
 TIMEOUT = 300
 TRIES = 3
@@ -21,8 +21,7 @@ _LONGEST_ANSWER = 8 << 20
 class Model(NamedTuple):
     protocol: Protocol
     name: str
-    key: str
-    base_url: str | None
+    claims: RelayClaims  # where it is, and its credentials
 
 
 class _Refused(Exception):
@@ -50,8 +49,7 @@ def ask(model: Model, prompt: asking.Prompt) -> str:
                 break
     # A path that does not know the model says the least about what is wrong.
     failure = min(reversed(refusals), key=lambda each: each.reason == "UnknownModel")
-    detail = failure.detail.replace(model.key, "[the key]")
-    raise InfraError(failure.reason, f"--judge {model.name} wrote no analysis ({failure.reason}): {detail}")
+    raise InfraError(failure.reason, f"--judge {model.name} wrote no analysis ({failure.reason}): {failure.detail}")
 
 
 def _passes(error: BaseException) -> bool:
@@ -60,20 +58,43 @@ def _passes(error: BaseException) -> bool:
 
 @stamina.retry(on=_passes, attempts=TRIES, timeout=TIMEOUT, wait_initial=1)
 def _post(model: Model, form: asking.Form) -> loose.Json:
-    provider = providers.load(model.protocol)
-    if not (url := provider.upstream(model.base_url, form.target)):
-        raise Invalid(f"--judge: {model.name!r} cannot be the name of a model of {model.protocol}")
-    headers = form.headers | provider.key_headers(model.key)
-    request = urllib.request.Request(url, json.dumps(form.body).encode(), headers)
     try:
-        with urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT) as response:
-            answer = loose.parse_answer(response.read(_LONGEST_ANSWER))
-    except urllib.error.HTTPError as error:
-        with error:
-            named = {name.lower(): value for name, value in error.headers.items()}
-            raise _Refused(failures.classify(error.code, named, error.read(_LONGEST_ANSWER))) from None
+        url, headers, body = clouds.outgoing(
+            model.protocol, model.claims, form.target, form.headers, json.dumps(form.body).encode()
+        )
+    except Invalid:
+        raise Invalid(f"--judge: {model.name!r} cannot be the name of a model of {model.protocol}") from None
+    try:
+        credentials = _credentials(model, url, headers, body)
+        status, named, said = _send(url, headers | credentials, body)
     except (OSError, HTTPException) as error:
         raise _Refused(failures.broken(str(error))) from None
-    if answer.get("error"):
-        raise _Refused(failures.within_answer(answer["error"]))
-    return answer
+    masked = wire.masked(said, [*clouds.secrets_of(model.claims), credentials.get("authorization")])
+    if status >= 300:
+        raise _Refused(failures.classify(status, named, masked))
+    if error_within := loose.parse_answer(masked).get("error"):
+        raise _Refused(failures.within_answer(error_within))
+    return loose.parse_answer(said)
+
+
+def _credentials(model: Model, url: str, headers: dict[str, str], body: bytes) -> dict[str, str]:
+    claims = model.claims
+    if "bedrock" in claims:
+        return cloud_credentials.signed(claims["bedrock"], url, headers, body)
+    if (document := claims.get("vertex", {}).get("credentials")) is not None:
+        login = cloud_credentials.google_login(document)
+        cloud_credentials.renew(login, lambda *request: _send(*request)[::2])
+        return {"authorization": f"Bearer {login.token}"}
+    return clouds.key_headers_of(model.protocol, claims)
+
+
+def _send(url: str, headers: dict[str, str], body: bytes) -> tuple[int, dict[str, str], bytes]:
+    try:
+        response = urllib.request.build_opener(_NoRedirects).open(
+            urllib.request.Request(url, body, headers), timeout=TIMEOUT
+        )
+    except urllib.error.HTTPError as error:
+        response = error
+    with response:
+        named = {name.lower(): value for name, value in response.headers.items()}
+        return response.status, named, response.read(_LONGEST_ANSWER)

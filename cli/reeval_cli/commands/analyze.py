@@ -54,19 +54,36 @@ def analyze(
 
 
 def _model(judge: str) -> "Model":
+    from pydantic import ValidationError
+
     from reeval_cli.analysis.asking import Model
     from reeval_cli.importers import models
+    from reeval_cli.manifests import secrets
+    from reeval_operator.api.base import walk
+    from reeval_operator.api.evals import Judge
+    from reeval_operator.api.sources import Secret
+    from reeval_operator.plan import routes
 
     if not judge.rpartition("/")[2]:
         raise Invalid("--judge needs a model, as in --judge anthropic/MODEL.")
     fields = models.fields([], judge)["judge"]
-    variable, base_url = fields["apiKey"]["fromEnv"], fields.get("baseURL")
-    if not re.fullmatch("[!-~]+", key := os.environ.get(variable, "").strip()):
-        raise Invalid(f"--judge {judge} needs its key in ${variable}, which {'holds none' if key else 'is not set'}.")
+    base_url = fields.get("baseURL")
     if base_url and not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:[/?][!-~]*)?", base_url, re.ASCII):
         raise Invalid(f"{fields.place}: write the server's address as https://HOST[:PORT][/PATH].")
-    protocol, _, name = fields["model"].partition("/")
-    return Model(protocol, name, key, base_url)
+    try:
+        access = Judge.model_validate(fields)
+    except ValidationError as error:
+        wrong = error.errors()[0]
+        raise Invalid(f"{fields.place}: {'.'.join(map(str, wrong['loc']))}: {wrong['msg']}") from None
+    values = {}
+    for route, part in walk(access):
+        if isinstance(part, Secret) and (variable := part.from_env):
+            if not os.environ.get(variable, "").strip():
+                raise Invalid(f"--judge {judge} needs its key in ${variable}, which is not set.")
+            values[variable] = secrets.read(route, variable)[1].decode(errors="replace").strip()
+            if variable != secrets.GOOGLE_FILE and not re.fullmatch("[!-~]+", values[variable]):
+                raise Invalid(f"--judge {judge} needs its key in ${variable}, which holds none.")
+    return Model(*access.provider, routes.claims(access, access.provider, lambda one: values[one.from_env or ""]))
 
 
 def _written(model: "Model", report: "Report", evidence_of: "EvidenceOf") -> "Written":

@@ -9,6 +9,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from reeval_cli.manifests import secrets
 from reeval_cli.manifests.sizes import LARGEST_SPEC, compact
 from reeval_cli.remote import Remote
 from reeval_cli.remote.api import Refused, address
@@ -41,16 +42,19 @@ def new_run(metadata: Mapping[str, Any], spec: dict[str, Any]) -> dict[str, Any]
 def create(remote: Remote, run: dict[str, Any], variables: Mapping[Route, str]) -> str:
     """Creates the run, and returns its record's id. `variables` maps each `fromEnv` field to the variable it names."""
     name, spec = run["metadata"]["name"], run["spec"]
+    values: dict[str, bytes] = {}
     for route, variable in variables.items():
+        key, value = secrets.read(tuple(route), variable)
+        values[key] = value
         del at(spec, route)["fromEnv"]
-        at(spec, route)["secretRef"] = {"name": name, "key": variable}
+        at(spec, route)["secretRef"] = {"name": name, "key": key}
     make_fit(spec, remote)
     # The Secret needs the run's uid for its owner, so the run waits for it.
     metadata = _post(remote, run | {"spec": spec | {"suspend": True}} if variables else run)["metadata"]
     if variables:
         path = address(remote.namespace, "evalruns", name)
         try:
-            remote.api.call("POST", address(remote.namespace, "secrets"), _secret(metadata, set(variables.values())))
+            remote.api.call("POST", address(remote.namespace, "secrets"), _secret(metadata, values))
             wait_out(lambda: remote.api.call("PATCH", path, {"spec": {"suspend": spec.get("suspend", False)}}))
         except InfraError:
             with suppress(InfraError):
@@ -81,14 +85,14 @@ def _post(remote: Remote, run: dict[str, Any]) -> Any:
         raise
 
 
-def _secret(run: Mapping[str, str], variables: set[str]) -> dict[str, Any]:
+def _secret(run: Mapping[str, str], values: dict[str, bytes]) -> dict[str, Any]:
     owner = {"apiVersion": API_VERSION, "kind": "EvalRun", "name": run["name"], "uid": run["uid"]}
     return {
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {"name": run["name"], "labels": {pod_layout.RUN_LABEL: run["uid"]}, "ownerReferences": [owner]},
         "immutable": True,
-        "data": {name: base64.b64encode(os.fsencode(os.environ[name])).decode() for name in variables},
+        "data": {key: base64.b64encode(value).decode() for key, value in values.items()},
     }
 
 

@@ -1,6 +1,5 @@
 """A run that is checked and planned, but not sent: all that is known of it with no cluster, key or network."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -140,9 +139,10 @@ def _with_case_files(made: Draft, eval_: NamedEval, loaded: loading.Loaded) -> N
 
 def unset(needed: list[Variable]) -> Iterator[Mistake]:
     for variable in needed:
-        if not os.environ.get(variable.name):
-            named = f" {secrets.shown(variable.name) or 'that it names'}"
-            yield Mistake(variable.place, f"`fromEnv`: the environment variable{named} is not set, or is empty")
+        try:
+            secrets.read(variable.route, variable.name)
+        except Invalid as error:
+            yield Mistake(variable.place, f"`fromEnv`: {error}")
 
 
 def _pasted_secrets(spec: EvalRunSpec, loaded: loading.Loaded) -> Iterator[Mistake]:

@@ -24,7 +24,7 @@ class Forecast(TypedDict):
 
 def look_up(plan: Plan, namespace: str | None, context: str | None) -> Forecast | None:
     """The default kubeconfig is used only if a flag points to it, as its login could ask for a password."""
-    spends = any(harness.api_key for harness in plan.spec.harnesses)
+    spends = any(harness.has_credential for harness in plan.spec.harnesses)
     if not spends or not (namespace or context or os.environ.get("KUBECONFIG") or paths.kubeconfig()):
         return None
     from reeval_cli.remote import Remote, kubeconfig

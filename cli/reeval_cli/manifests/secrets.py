@@ -1,8 +1,14 @@
-"""Tells the name of a variable from a secret that was pasted in its place, so that no message repeats one."""
+"""Reads what `fromEnv` names, and tells a name from a secret pasted in its place, so that no message repeats one."""
 
 import os
 import re
+from pathlib import Path
 
+from reeval_operator.api.base import Route
+from reeval_operator.errors import Invalid
+
+GOOGLE_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
+_LARGEST_GOOGLE_FILE = 32 << 10
 _KNOWN_TOKEN = re.compile(
     r"(gh[pousr]|github_pat|glpat|hf|gsk|npm|xai|r8|[spr]k([-_](live|test|proj|ant-api[0-9]+))?)[-_][A-Za-z0-9]{20}[\w-]*"
     r"|AIza[\w-]{35}|A[KS]IA[A-Z0-9]{16}"
@@ -10,6 +16,22 @@ _KNOWN_TOKEN = re.compile(
 _USUAL_NAME = re.compile(r"[A-Z_][A-Z0-9_]{0,47}")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _SHORTEST = 8
+
+
+def read(route: Route, name: str) -> tuple[str, bytes]:
+    """The key that it gets in the run's Secret, and its value. Raises Invalid."""
+    if not (value := os.environ.get(name)):
+        raise Invalid(f"the environment variable {shown(name) or 'that it names'} is not set, or is empty")
+    if (name, *route[-2:]) != (GOOGLE_FILE, "vertex", "credentials") or value.lstrip().startswith("{"):
+        return name, os.fsencode(value)
+    try:  # by Google's custom this variable holds a path, which would mean nothing in the cluster
+        with Path(value).open("rb") as file:
+            content = file.read(_LARGEST_GOOGLE_FILE + 1)
+    except OSError as error:
+        raise Invalid(f"the file that ${name} names cannot be read: {error.strerror}") from None
+    if len(content) > _LARGEST_GOOGLE_FILE:
+        raise Invalid(f"the file that ${name} names is over {_LARGEST_GOOGLE_FILE >> 10} KiB, so it is not a key")
+    return "google-credentials.json", content
 
 
 def is_token(text: str) -> bool:

@@ -33,6 +33,7 @@ class Prepared:
 
     def unlisted(self, kind: str) -> list[str]:
         """The skills that this kind of harness, by their authors' own settings, does not offer to the model."""
+        kind = "claude-code" if kind == "acp" else kind  # an ACP agent may be Claude Code, or honour its settings
         return [skill["folder"] for skill in self.described if kind in skill["unlistedBy"]]
 
     @cached_property

@@ -1,6 +1,7 @@
 """Each provider's official SDK calls a recording server, and a plain client makes the same call through the gateway."""
 
 import json
+import os
 import socket
 import ssl
 import threading
@@ -22,10 +23,13 @@ from google.oauth2 import credentials as google_logins
 from google.oauth2 import service_account as google_accounts
 from openai.providers import bedrock as openai_bedrock
 
+from reeval_cli.analysis import asking
+from reeval_cli.commands import analyze
 from reeval_operator.api.evals import Judge
 from reeval_operator.network import addresses
 from reeval_operator.plan import routes
 from reeval_operator.providers import pricing
+from reeval_operator.providers.asking import Prompt
 from reeval_operator.supervisor.egress.relay import Relay
 from tests.support.clouds import AWS, AZURE, FOUNDRY, LOGIN, TOKEN_PREFIX, Clouds, service_account, signer
 from tests.support.model_server import KEY, TOKENS, Fail, Say
@@ -396,3 +400,20 @@ def test_a_price_is_for_the_routes_model_and_the_clouds_list_is_for_others(world
     assert pricing.usd([own]) == pytest.approx(TOKENS["input"] / 10)
     direct = {key: value for key, value in side.items() if key not in ("cloud", "served")}
     assert pricing.usd([side]) == pytest.approx(1.1 * pricing.usd([direct | {"model": "claude-haiku-4-5"}]))
+
+
+@pytest.mark.parametrize("model", ["anthropic.claude-opus-4-7", "gemini-2.5-pro"])
+def test_analyze_reaches_a_cloud_from_the_users_own_variables(world, model, tmp_path):
+    (key := tmp_path / "key.json").write_text(json.dumps(service_account()))
+    names = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+    variables = dict(zip(names, AWS.values(), strict=True)) | {
+        "AWS_REGION": "us-east-1",
+        "GOOGLE_GENAI_USE_VERTEXAI": "true",
+        "GOOGLE_CLOUD_PROJECT": "acme-evals",
+        "GOOGLE_CLOUD_LOCATION": "global",
+        "GOOGLE_APPLICATION_CREDENTIALS": str(key),
+        "https_proxy": world.proxy,
+        "SSL_CERT_FILE": str(world.authority),
+    }
+    with patch.dict(os.environ, variables, clear=True):
+        assert asking.ask(analyze._model(model), Prompt("Greet.", "Hi", {"type": "object"})) == "hello"

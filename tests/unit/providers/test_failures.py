@@ -82,3 +82,24 @@ def test_fuzzed_errors_are_classified():
         headers = {"retry-after": rng.choice(["-1", "²", "", "Mon, 99 Jan 99999999999 1:1:1 GMT"])}
         assert failures.classify(status, headers, garbled(json.dumps(mutated({"error": error}, rng)).encode(), rng))
         assert failures.within_answer(mutated(error, rng)).reason
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "reason"),
+    [
+        (403, {"message": "The security token included in the request is expired"}, "KeyRefused"),
+        (400, {"message": "The security token included in the request is invalid."}, "KeyRefused"),
+        (403, {"Message": "Bearer Token has expired"}, "KeyRefused"),
+        (429, {"message": "Too many tokens, please wait before trying again."}, "ProviderThrottled"),
+        (429, {"message": "Too many tokens per day, please wait before trying again."}, "KeyRefused"),
+        (400, {"message": "The provided model identifier is invalid."}, "UnknownModel"),
+        (400, {"message": "Invocation of model ID m with on-demand throughput isn\u2019t supported."}, "UnknownModel"),
+        (424, {"message": "The system encountered an unexpected error during processing."}, "ProviderUnavailable"),
+        (401, {"statusCode": 401, "message": "Access token is missing, invalid, or have expired."}, "KeyRefused"),
+        (404, {"error": {"code": "DeploymentNotFound", "message": "It does not exist."}}, "UnknownModel"),
+        (429, [{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Quota"}}], "ProviderThrottled"),
+        (400, {"error": {"message": "Publisher Model `m` is not servable in region us-east5."}}, "UnknownModel"),
+    ],
+)
+def test_the_clouds_own_errors(status, body, reason):
+    assert failures.classify(status, {}, json.dumps(body).encode()).reason == reason
