@@ -102,7 +102,7 @@ spec:
                 - {rule: '!has(self.workdir) || !self.workdir.matches("^/(s?bin|lib|lib64|etc|usr|usr/bin|usr/lib)?$|^/(proc|sys|dev|reeval)(/|$)")', message: the system needs that folder; use the one that holds the project, fieldPath: .workdir}
               workspace:
                 properties:
-                  repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                  repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                   ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                   path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                   token:
@@ -155,7 +155,7 @@ spec:
                 type: object
                 description: The git tree that the workspace starts as. Replaces the parent's.
                 x-kubernetes-validations:
-                - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                 - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                 - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                 - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -173,7 +173,7 @@ spec:
                       description: A ConfigMap.
                     git:
                       properties:
-                        repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                        repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                         ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                         path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                         token:
@@ -220,7 +220,7 @@ spec:
                       type: object
                       description: A file or directory in git.
                       x-kubernetes-validations:
-                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                       - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -315,7 +315,7 @@ spec:
                     description: A ConfigMap.
                   git:
                     properties:
-                      repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                      repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                       ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                       path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                       token:
@@ -362,7 +362,7 @@ spec:
                     type: object
                     description: A file or directory in git.
                     x-kubernetes-validations:
-                    - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                    - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                     - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                     - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                     - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -400,7 +400,7 @@ spec:
                       description: A ConfigMap.
                     git:
                       properties:
-                        repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                        repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                         ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                         path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                         token:
@@ -447,7 +447,7 @@ spec:
                       type: object
                       description: A file or directory in git.
                       x-kubernetes-validations:
-                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                       - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -490,7 +490,7 @@ spec:
                       description: A ConfigMap.
                     git:
                       properties:
-                        repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                        repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                         ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                         path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                         token:
@@ -537,7 +537,7 @@ spec:
                       type: object
                       description: A file or directory in git.
                       x-kubernetes-validations:
-                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                       - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}

@@ -138,7 +138,7 @@ spec:
                     description: A ConfigMap.
                   git:
                     properties:
-                      repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                      repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                       ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                       path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                       token:
@@ -185,7 +185,7 @@ spec:
                     type: object
                     description: A file or directory in git.
                     x-kubernetes-validations:
-                    - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                    - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                     - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                     - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                     - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -223,7 +223,7 @@ spec:
                       description: A ConfigMap.
                     git:
                       properties:
-                        repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                        repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                         ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                         path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                         token:
@@ -270,7 +270,7 @@ spec:
                       type: object
                       description: A file or directory in git.
                       x-kubernetes-validations:
-                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                      - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                       - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                       - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                       - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -314,7 +314,7 @@ spec:
                           description: A ConfigMap.
                         git:
                           properties:
-                            repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                            repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                             ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                             path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                             token:
@@ -361,7 +361,7 @@ spec:
                           type: object
                           description: A file or directory in git.
                           x-kubernetes-validations:
-                          - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                          - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                           - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                           - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                           - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -411,7 +411,7 @@ spec:
                             description: A ConfigMap.
                           git:
                             properties:
-                              repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                              repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                               ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                               path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                               token:
@@ -458,7 +458,7 @@ spec:
                             type: object
                             description: A file or directory in git.
                             x-kubernetes-validations:
-                            - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                            - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                             - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                             - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                             - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -498,7 +498,14 @@ spec:
                             description: A ConfigMap.
                           git:
                             properties:
-                              repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                              repo:
+                                description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                                not:
+                                  pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                  not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                               ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                               path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                               token:
@@ -545,7 +552,6 @@ spec:
                             type: object
                             description: A file or directory in git.
                             x-kubernetes-validations:
-                            - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                             - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                             - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                             - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}

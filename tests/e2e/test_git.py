@@ -45,6 +45,10 @@ def mono(host):
 def scenes(release, host, mono, tmp_path_factory):
     web = {"repo": mono.url, "ref": "v1.0.0", "path": "apps/web"}
     private = host.repository("private", {"a": "private\n"})
+    copied = host.repository("group/copied.git")
+    copied.commit({"app/a": "copied\n"}, "feature/x")
+    azure = host.repository("org/project/_git/app", {"a": "azure\n"})
+    host.logins |= {"group/copied.git": f"oauth2:{TOKEN}", "org/project/_git/app": f"org:{TOKEN}"}
     keys = tmp_path_factory.mktemp("keys")
     with Sshd(TEST_ADDRESS, "ssh.test", keys) as sshd:
         other_key, other_public = new_key(keys / "other")
@@ -79,6 +83,19 @@ def scenes(release, host, mono, tmp_path_factory):
                     {"run": "grep private a"},
                     workspace={"repo": private.url, "token": release.secret(TOKEN)},
                     egress={"mode": "deny-all"},
+                ),
+                "copied": scene(
+                    {"run": "grep copied a && grep azure azure/a"},
+                    workspace={
+                        "repo": f"{host.url}/group/copied/-/tree/feature/x/app?ref_type=heads",
+                        "token": release.secret(TOKEN),
+                    },
+                    files=[
+                        {
+                            "path": "azure",
+                            "git": {"repo": azure.url.replace("://", "://org@"), "token": release.secret(TOKEN)},
+                        }
+                    ],
                 ),
                 "ssh": scene({"run": "./run"}, workspace=over_ssh | {"knownHosts": f"{sshd.known_as} {sshd.host_key}"}),
                 "ssh-first-key": scene(workspace=over_ssh | {"ref": "main"}),
@@ -133,7 +150,7 @@ def test_the_cache_holds_none_of_the_monorepos_other_blobs(release, scenes):
     assert not int(operator_shell(release, holding.format(OUTSIDE)))
 
 
-@pytest.mark.parametrize("name", ["private", "ssh", "ssh-first-key"])
+@pytest.mark.parametrize("name", ["private", "copied", "ssh", "ssh-first-key"])
 def test_a_private_repository_opens_to_its_credential(scenes, name):
     scenes.passed(name)
 
@@ -166,8 +183,9 @@ def test_a_token_is_in_no_record_status_log_or_cache_file(release, scenes):
     assert operator_shell(release, f"grep -rlF {TOKEN} /data /tmp || true") == ""
 
 
-def test_a_token_in_a_url_is_refused_without_an_echo(release):
-    workspace = {"repo": f"https://me:{TOKEN}@git.test/private"}
+@pytest.mark.parametrize("url", ["me:{0}@git.test/a", "{0}@git.test/a", "{0}{0}@git.test/org/project/_git/a"])
+def test_a_token_in_a_url_is_refused_without_an_echo(release, url):
+    workspace = {"repo": f"https://{url.format(TOKEN)}"}
     refused = release.apply(resource("Environment", unique("leak"), {"workspace": workspace}), check=False)
     assert refused.returncode and "take the credential" in refused.stderr and TOKEN not in refused.stderr
 

@@ -74,8 +74,13 @@ class _Handler(GitHandler):
         name = self.path.split("/")[1]
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
         self.server.seen.append(Seen(self.path, login, b"command=fetch" in self.body))
-        if name.startswith("private") and login.partition(":")[2] != TOKEN:
+        repository = self.path.removeprefix("/").partition("/info/refs")[0].removesuffix("/git-upload-pack")
+        is_wrong = name.startswith("private") and login.partition(":")[2] != TOKEN
+        if is_wrong or login != self.server.logins.get(repository, login):
             self.respond(401, {"WWW-Authenticate": 'Basic realm="git"'})
+        elif f"{repository}.git" in self.server.logins:  # as GitLab does, and only for the first request
+            location = self.server.url + self.path.replace("/info/refs", ".git/info/refs")
+            self.respond(*((301, {"Location": location}) if self.command == "GET" else (404,)))
         elif name in self.server.moved:
             self.respond(302, {"Location": self.server.moved[name] + self.path.removeprefix(f"/{name}")})
         elif self.server.faults.get(name):
@@ -93,6 +98,7 @@ class Host(GitServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
         self.url = f"{'https' if tls else 'http'}://{name or address}:{self.server_address[1]}"
         self.seen = []
+        self.logins = {}  # the one user:password that opens it, by repository
         self.moved = {}  # URLs, by repository
         self.faults = {}  # statuses to answer first, by repository
 

@@ -212,7 +212,7 @@ spec:
                           - {rule: '!has(self.workdir) || !self.workdir.matches("^/(s?bin|lib|lib64|etc|usr|usr/bin|usr/lib)?$|^/(proc|sys|dev|reeval)(/|$)")', message: the system needs that folder; use the one that holds the project, fieldPath: .workdir}
                         workspace:
                           properties:
-                            repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                            repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                             ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                             path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                             token:
@@ -265,7 +265,7 @@ spec:
                           type: object
                           description: The git tree that the workspace starts as. Replaces the parent's.
                           x-kubernetes-validations:
-                          - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                          - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                           - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                           - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                           - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -284,11 +284,13 @@ spec:
                               git:
                                 properties:
                                   repo:
-                                    description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                    description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                     maxLength: 512
                                     minLength: 1
                                     type: string
-                                    not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                    not:
+                                      pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                      not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                                   ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                   path:
                                     description: Only this directory.
@@ -440,7 +442,7 @@ spec:
                               description: A ConfigMap.
                             git:
                               properties:
-                                repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                                repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                                 ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                 path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                                 token:
@@ -487,7 +489,7 @@ spec:
                               type: object
                               description: A file or directory in git.
                               x-kubernetes-validations:
-                              - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                              - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                               - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                               - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                               - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -526,11 +528,13 @@ spec:
                               git:
                                 properties:
                                   repo:
-                                    description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                    description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                     maxLength: 512
                                     minLength: 1
                                     type: string
-                                    not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                    not:
+                                      pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                      not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                                   ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                   path:
                                     description: Only this directory.
@@ -628,11 +632,13 @@ spec:
                               git:
                                 properties:
                                   repo:
-                                    description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                    description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                     maxLength: 512
                                     minLength: 1
                                     type: string
-                                    not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                    not:
+                                      pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                      not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                                   ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                   path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                                   token:
@@ -1022,7 +1028,7 @@ spec:
                           description: A ConfigMap.
                         git:
                           properties:
-                            repo: {description: 'An https or ssh URL, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
+                            repo: {description: 'An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.', maxLength: 512, minLength: 1, type: string}
                             ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                             path: {description: Only this directory., maxLength: 512, minLength: 1, type: string}
                             token:
@@ -1069,7 +1075,7 @@ spec:
                           type: object
                           description: A file or directory in git.
                           x-kubernetes-validations:
-                          - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                          - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
                           - {rule: '!has(self.path) || !self.path.matches("^/|\\\\|\\x00|(^|/)\\.\\.(/|$)")', message: use a relative path with forward slashes and no `..`, fieldPath: .path}
                           - {rule: '!has(self.fetch)', message: 'only `reeval run` can read this, as it is on your machine; with kubectl use token or sshKey', fieldPath: .fetch}
                           - {rule: 'has(self.uploaded) || has(self.uploads) || self.repo.contains('':'')', message: only `reeval run` can read a local repository; with kubectl use an https or ssh URL, fieldPath: .repo}
@@ -1108,11 +1114,13 @@ spec:
                           git:
                             properties:
                               repo:
-                                description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                 maxLength: 512
                                 minLength: 1
                                 type: string
-                                not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                not:
+                                  pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                  not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                               ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                               path:
                                 description: Only this directory.
@@ -1214,11 +1222,13 @@ spec:
                               git:
                                 properties:
                                   repo:
-                                    description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                    description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                     maxLength: 512
                                     minLength: 1
                                     type: string
-                                    not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                    not:
+                                      pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                      not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                                   ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                   path:
                                     description: Only this directory.
@@ -1327,11 +1337,13 @@ spec:
                                 git:
                                   properties:
                                     repo:
-                                      description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                      description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                       maxLength: 512
                                       minLength: 1
                                       type: string
-                                      not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                      not:
+                                        pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                        not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                                     ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                     path:
                                       description: Only this directory.
@@ -1425,11 +1437,13 @@ spec:
                                 git:
                                   properties:
                                     repo:
-                                      description: An https or ssh URL, or github:owner/repo. The CLI also takes a local path.
+                                      description: An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path.
                                       maxLength: 512
                                       minLength: 1
                                       type: string
-                                      not: {pattern: '(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?'}
+                                      not:
+                                        pattern: (?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?
+                                        not: {pattern: '^https?://(([\w-]{1,50}@[^/@]+/[^?@]*_git|[\w.-]{1,30}@(bitbucket\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\?ref_type=(heads|tags))$'}
                                     ref: {description: 'A branch, tag or full commit SHA. By default, the repository''s HEAD.', maxLength: 255, pattern: '^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$', type: string}
                                     path:
                                       description: Only this directory.
@@ -1806,7 +1820,7 @@ spec:
                 type: object
                 description: The commit that the evals' own files are from. The CLI sets it.
                 x-kubernetes-validations:
-                - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
+                - {rule: '!has(self.repo) || !self.repo.matches("(?i)^\\s*https?://[^/]*@|://[^/]*:[^/]*@|\\?") || self.repo.matches("^https?://(([\\w-]{1,50}@[^/@]+/[^?@]*_git|[\\w.-]{1,30}@(bitbucket\\.org|[^/@]+/scm))/[^?@]*|[^/@]+/[^?]*/-/[^?]*\\?ref_type=(heads|tags))$")', message: take the credential or query out of the URL; put a token in `token`, fieldPath: .repo}
               uploaded: {description: 'Set by the CLI: `evals` and `environments` that are too large for one object.', maxLength: 253, pattern: '^sha256:[0-9a-f]{64}$', type: string}
               suspend: {description: Starts no more attempts. Running ones finish., type: boolean}
               cancel: {description: Stops every attempt and ends the run., type: boolean}

@@ -95,9 +95,10 @@ class Forbid:
 
     pattern: str
     message: str
+    unless: str = ""  # a pattern of exceptions, as RE2 cannot look ahead
 
     def _check(self, text: str) -> str:
-        if re.search(self.pattern, text):
+        if re.search(self.pattern, text) and not (self.unless and re.search(self.unless, text, re.ASCII)):
             raise ValueError(self.message)
         return text
 
@@ -106,7 +107,9 @@ class Forbid:
 
     def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         described = handler(schema)
-        return described | {"x-forbid": [*described.get("x-forbid", []), [self.pattern, self.message]]}
+        return described | {
+            "x-forbid": [*described.get("x-forbid", []), [self.pattern, self.message, *filter(None, [self.unless])]]
+        }
 
 
 class _KeyedByName:

@@ -83,11 +83,12 @@ class _Structural:
                 # Any value gets the message that names the alternative.
                 fields[name] = _opaque({"type": "object"} | field)
                 found.append(rules.absent(name, message))
-            for pattern, message in field.get("x-forbid", []):
-                if rules.affordable(field, pattern, occurrences):
-                    found.append(rules.forbids(name, pattern, message))
+            for pattern, message, *unless in field.get("x-forbid", []):
+                if rules.affordable(field, pattern, occurrences, *unless):
+                    found.append(rules.forbids(name, pattern, message, *unless))
                 else:  # costs nothing and echoes nothing either, but cannot carry a message
-                    fields[name]["not"] = {"pattern": "|".join(each for each, _ in field["x-forbid"])}
+                    fields[name]["not"] = {"pattern": "|".join(each for each, *_ in field["x-forbid"])}
+                    fields[name]["not"] |= {"not": {"pattern": unless[0]}} if unless else {}
         if "sshKey" in fields and rules.affordable(fields["repo"], ":", occurrences):
             found.append(rules.remote_repo())
         return {"properties": fields} | ({VALIDATIONS: found} if found else {})

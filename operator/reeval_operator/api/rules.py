@@ -10,10 +10,11 @@ from reeval_operator.api.schemas import Schema
 DEAREST = 3_000_000
 
 
-def affordable(field: Schema, pattern: str, occurrences: int) -> bool:
+def affordable(field: Schema, pattern: str, occurrences: int, unless: str = "") -> bool:
     """By the API server's own estimate of a search, which counts four bytes a character."""
     scan = ceil((4 * int(field["maxLength"]) + 1) / 10)
-    return scan * ceil(len(pattern) / 4) * occurrences <= DEAREST
+    most = 2 * DEAREST if unless else DEAREST  # a rule with exceptions makes two searches
+    return scan * ceil(len(pattern + unless) / 4) * occurrences <= most
 
 
 def _rule(rule: str, message: str, field: str) -> Schema:
@@ -29,8 +30,9 @@ def absent(name: str, message: str) -> Schema:
     return _rule(f"!has(self.{name})", message, name)
 
 
-def forbids(name: str, pattern: str, message: str) -> Schema:
-    return _rule(f"!has(self.{name}) || !self.{name}.matches({json.dumps(pattern)})", message, name)
+def forbids(name: str, pattern: str, message: str, unless: str = "") -> Schema:
+    excepted = f" || self.{name}.matches({json.dumps(unless)})" if unless else ""
+    return _rule(f"!has(self.{name}) || !self.{name}.matches({json.dumps(pattern)}){excepted}", message, name)
 
 
 def remote_repo() -> Schema:

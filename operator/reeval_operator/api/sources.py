@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from reeval_operator.api import git_urls
 from reeval_operator.api.base import (
     OPAQUE,
     Forbid,
@@ -23,14 +24,7 @@ Path = Annotated[str, Field(min_length=1, max_length=512), ESCAPES]
 CLIMBS = Forbid(r"\\|\x00|(^|/)\.\.(/|$)", "use a path with forward slashes and no `..`")
 # Whether it may be absolute depends on the environment, so the plan decides that.
 SandboxPath = Annotated[str, Field(min_length=1, max_length=512), CLIMBS]
-Repo = Annotated[
-    str,
-    Field(min_length=1, max_length=512),
-    Forbid(
-        r"(?i)^\s*https?://[^/]*@|://[^/]*:[^/]*@|\?",
-        "take the credential or query out of the URL; put a token in `token`",
-    ),
-]
+Repo = Annotated[str, Field(min_length=1, max_length=512), git_urls.NO_CREDENTIAL]
 Ref = Annotated[
     str, shaped(r"^[^-+\x00-\x20~^:?*\[\\][^\x00-\x20~^:?*\[\\]*$", "a branch, a tag or a full commit SHA", 255)
 ]
@@ -66,7 +60,9 @@ class Upload(Model):
 
 
 class Git(Model):
-    repo: Repo = required("An https or ssh URL, or github:owner/repo. The CLI also takes a local path.")
+    repo: Repo = required(
+        "An https or ssh URL, also of a /tree/ page, or github:owner/repo. The CLI also takes a local path."
+    )
     ref: Ref | None = optional("A branch, tag or full commit SHA. By default, the repository's HEAD.")
     path: Path | None = optional("Only this directory.")
     token: Secret | None = optional("A token, or user:password, for http(s). It goes only to the repository's origin.")
@@ -92,6 +88,15 @@ class Git(Model):
 
     def __str__(self) -> str:
         return self.repo + (f"#{self.ref}" if self.ref else "") + (f":{self.directory}" if self.directory else "")
+
+    @model_validator(mode="after")
+    def _url_fits(self) -> Self:
+        git_urls.check(address := git_urls.parse(self.url))
+        if address.page and self.ref:
+            raise ValueError(
+                f"the URL of a page names a ref itself; to set `ref`, use `repo: {address.clone}` and `path`"
+            )
+        return self
 
     @model_validator(mode="after")
     def _credential_fits(self) -> Self:

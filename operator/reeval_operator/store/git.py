@@ -4,22 +4,27 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 import pygit2
 import stamina
 
 from reeval_operator import archive, links
-from reeval_operator.api.sources import Git
+from reeval_operator.api import git_urls
+from reeval_operator.api.sources import Git, tidy
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError
 from reeval_operator.store import git_errors, trees
 
 COMMAND_TIMEOUT = 600.0
+_MOST_REDIRECTS = 3
+_REMOTE = "reeval"  # a name that the user's own settings do not have
+_HANDSHAKE = "/info/refs?service=git-upload-pack"
 _SETTINGS = ("-c", "fetch.unpackLimit=1", "-c", trees.STREAM_LARGE_FILES)
 _SHA = re.compile(r"[0-9a-fA-F]{40}")
 
@@ -27,6 +32,7 @@ _SHA = re.compile(r"[0-9a-fA-F]{40}")
 class Revision(NamedTuple):
     ref: str  # what to ask the server for
     commit: str
+    directory: str = ""  # what follows the ref in the URL of a page
 
 
 class Fetched(NamedTuple):
@@ -60,20 +66,30 @@ class GitServer:
     """`env` is git's whole environment, and holds any credential and proxy."""
 
     def __init__(self, source: Git, url: str, env: Mapping[str, str], scratch: Path | None = None) -> None:
-        self._source, self._url, self._scratch = source, url, scratch
+        self._source, self._scratch = source, scratch
+        self._address = git_urls.parse(url)
+        self._url, self._redirects = self._address.clone, 0
+        self._users = env.get("REEVAL_GIT_USERS", "").split()  # for the token; the server has refused none of these
         self._env = {**env, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
     def resolve(self) -> Revision:
-        ref = self._source.ref or "HEAD"
-        if is_pinned(ref):
-            return Revision(ref.lower(), ref.lower())
-        listing = self._git("/", "ls-remote", "--", self._url, ref, f"{ref}^{{}}")
+        """Of the refs that a page's URL could name, the longest that exists is meant."""
+        parts = self._address.page.split("/") if self._address.page else [self._source.ref or "HEAD"]
+        first = parts[0]
+        if is_pinned(first):
+            return Revision(first.lower(), first.lower(), "/".join(parts[1:]))
+        splits = {"/".join(parts[:end]): "/".join(parts[end:]) for end in range(len(parts), 0, -1)}
+        listing = self._git("/", "ls-remote", "--", _REMOTE, *splits, *(f"{ref}^{{}}" for ref in splits))
         refs = {name: sha for sha, name in (line.split("\t", 1) for line in listing.splitlines())}
         # In git's own order. A clone made for CI has most branches only as `origin/NAME`.
-        for name in (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}", f"refs/remotes/{ref}"):
-            if name in refs:
-                return Revision(name, refs.get(f"{name}^{{}}", refs[name]))
-        raise git_errors.no_ref(ref, [name for name in refs if name.startswith("refs/remotes/")])
+        prefixes = ("", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/")
+        for ref, directory in splits.items():
+            for prefix in [f"refs/{self._address.ref_type}/"] if self._address.ref_type else prefixes:
+                if (name := prefix + ref) in refs:
+                    return Revision(name, refs.get(f"{name}^{{}}", refs[name]), directory)
+        if len(parts) > 1:
+            raise git_errors.no_ref_in(self._address.page)
+        raise git_errors.no_ref(first, [name for name in refs if name.startswith("refs/remotes/")])
 
     @contextmanager
     def fetch(self, revision: Revision, *, follow_links: bool = False) -> Iterator[Fetched]:
@@ -81,24 +97,24 @@ class GitServer:
 
         With `follow_links`, a link from the directory to elsewhere in the commit is replaced by what it leads to.
         """
-        directory = self._source.directory
+        directory = tidy(f"{revision.directory}/{self._source.directory}")
+        ref = self._source.ref or (revision.ref if self._address.page else "HEAD")
         with TemporaryDirectory(dir=self._scratch) as folder:
-            pygit2.init_repository(folder, bare=True).config["remote.origin.url"] = self._url
+            pygit2.init_repository(folder, bare=True)
             fetch = (*_SETTINGS, "fetch", "--no-tags", "--no-auto-gc", "--no-recurse-submodules")
             partial = ("--filter=blob:none",) if directory else ()
-            self._git(folder, *fetch, "--depth=1", *partial, "origin", f"{revision.ref}:refs/wanted")
+            self._git(folder, *fetch, "--depth=1", *partial, _REMOTE, f"{revision.ref}:refs/wanted")
             repository = pygit2.Repository(folder)
             commit = repository.references["refs/wanted"].peel()
             if not isinstance(commit, pygit2.Commit):
-                raise InfraError("SourceFailed", f'"{self._source.ref}" is a {commit.type_str}, not a commit')
+                raise InfraError("SourceFailed", f'"{ref}" is a {commit.type_str}, not a commit')
 
             def load(leaves: list[trees.Leaf]) -> list[Entry]:
                 if missing := {str(one.id) for one in leaves if one.kind != "submodule" and one.id not in repository}:
-                    blobs = ("--no-write-fetch-head", *partial, "--stdin", "origin")
+                    blobs = ("--no-write-fetch-head", *partial, "--stdin", _REMOTE)
                     self._git(folder, "-c", "fetch.negotiationAlgorithm=noop", *fetch, *blobs, stdin="\n".join(missing))
                 return trees.entries(repository, leaves)
 
-            ref = self._source.ref or "HEAD"
             root, leaves = trees.leaves(commit, directory, ref)
             entries = load(leaves)
             if follow_links and directory and _has_loose_links(entries):
@@ -107,13 +123,38 @@ class GitServer:
 
     @stamina.retry(on=lambda error: getattr(error, "transient", False), attempts=3, timeout=None, wait_initial=0.5)
     def _git(self, folder: str, *arguments: str, stdin: str = "") -> str:
+        while (done := self._run(folder, arguments, stdin)).returncode:
+            if git_errors.is_refusal(done.stderr) and len(self._users) > 1:
+                del self._users[0]
+            elif git_errors.is_redirect(done.stderr) and self._users and (moved := self._moved_within_origin()):
+                self._url, self._redirects = moved, self._redirects + 1
+            else:
+                raise git_errors.explain(done.stderr, self._source, self._env.get("REEVAL_GIT_PASSWORD"))
+        return done.stdout
+
+    def _moved_within_origin(self) -> str | None:
+        """Where the server redirects to, as GitLab does for a URL without `.git`. Only git's trace shows that."""
+        trace = self._run("/", ("ls-remote", _REMOTE, "HEAD"), GIT_TRACE_CURL="1", GIT_TRACE_CURL_NO_DATA="1").stderr
+        locations = re.findall(r"(?im)<= Recv header: location: *(\S+)", trace)
+        if not locations or self._redirects >= _MOST_REDIRECTS:
+            return None
+        try:
+            target: str = urljoin(self._url.rstrip("/") + _HANDSHAKE, locations[-1])
+        except ValueError:
+            return None
+        is_ours = target.endswith(_HANDSHAKE) and target.lower().startswith(f"{self._address.origin.lower()}/")
+        return target.removesuffix(_HANDSHAKE) if is_ours else None
+
+    def _run(
+        self, folder: str, arguments: Sequence[str], stdin: str = "", **env: str
+    ) -> subprocess.CompletedProcess[str]:
         pipe = subprocess.PIPE
         # What is fetched arrives as one pack, so a limit on a file's size, in blocks, bounds it.
         bounded = ("sh", "-c", f'trap "" XFSZ; ulimit -f {archive.LARGEST // 512}; exec git "$@"', "git")
         with subprocess.Popen(
-            [*bounded, *arguments],
+            [*bounded, "-c", f"remote.{_REMOTE}.url={self._url}", *arguments],
             cwd=folder,
-            env=self._env,
+            env=self._env | env | ({"REEVAL_GIT_USER": self._users[0]} if self._users else {}),
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -124,6 +165,6 @@ class GitServer:
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
                 raise InfraError("SourceFailed", "the fetch took over 10 minutes; narrow it with `path`") from None
-        if process.returncode:
-            raise git_errors.explain(said.decode(errors="replace"), self._source, self._env.get("REEVAL_GIT_PASSWORD"))
-        return printed.decode(errors="replace")
+        return subprocess.CompletedProcess(
+            arguments, process.returncode, printed.decode(errors="replace"), said.decode(errors="replace")
+        )

@@ -7,13 +7,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
+from reeval_operator.api import git_urls
 from reeval_operator.api.sources import Git
 from reeval_operator.contracts import pod_layout
 from reeval_operator.errors import InfraError
 
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$REEVAL_GIT_USER" "$REEVAL_GIT_PASSWORD"; }; f'
+# The user name that goes with a token, by its prefix: GitLab's job tokens, and Bitbucket's access and API tokens.
+_USER_BY_PREFIX = {"glcbt-": "gitlab-ci-token", "ATCTT": "x-token-auth", "ATATT": "x-bitbucket-api-token-auth"}
+# The usual ones, by a word of the host's name. GitLab wants `oauth2` for OAuth tokens, and takes any name for others.
+_USER_BY_HOST = {"github": "x-access-token", "gitlab": "oauth2", "bitbucket": "x-token-auth"}
+
+
+def login(address: git_urls.Address, credential: str) -> tuple[list[str], str]:
+    """The user names to try, in order, and the password."""
+    user, password = credential.split(":", 1) if ":" in credential else ("", credential)
+    known = [user] if user else [name for prefix, name in _USER_BY_PREFIX.items() if password.startswith(prefix)]
+    by_host = [name for word, name in _USER_BY_HOST.items() if word in address.origin.lower()]
+    # A company's own server does not tell by its name what it runs.
+    guesses = filter(None, [address.user, *(by_host or _USER_BY_HOST.values())])
+    return known or list(dict.fromkeys(guesses)), password
 
 
 @contextmanager
@@ -43,14 +58,16 @@ def environment(
             bundle = Path(home, "ca.crt")
             bundle.write_text(f"{Path('/etc/ssl/certs/ca-certificates.crt').read_text()}\n{extra_ca}\n")
             config["http.sslCAInfo"] = str(bundle)
+        address = git_urls.parse(source.url)
+        if address.user:  # git would offer that name with an empty password first
+            config[f"url.{address.origin}/.insteadOf"] = address.origin.replace("://", f"://{address.user}@") + "/"
         if source.token:
             if len(credential.split()) != 1:
                 raise InfraError("SourceFailed", "the token is empty or holds white space")
-            user, _, password = credential.strip().partition(":") if ":" in credential else ("", "", credential.strip())
-            env |= {"REEVAL_GIT_USER": user or "x-access-token", "REEVAL_GIT_PASSWORD": password}
-            origin = urlsplit(source.url)
-            # git keeps sending a credential after a redirect, so with one it follows none.
-            config |= {f"credential.{origin.scheme}://{origin.netloc}.helper": _HELPER, "http.followRedirects": "false"}
+            users, password = login(address, credential.strip())
+            env |= {"REEVAL_GIT_USERS": " ".join(users), "REEVAL_GIT_PASSWORD": password}
+            # git keeps sending a credential after a redirect, so GitServer follows those that stay at the origin.
+            config |= {f"credential.{address.origin}.helper": _HELPER, "http.followRedirects": "false"}
         env["GIT_CONFIG_COUNT"] = str(len(config))
         for number, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reeval_operator import archive
+from reeval_operator.api import git_urls
 from reeval_operator.api.sources import Git
 from reeval_operator.errors import InfraError
 
@@ -24,6 +25,20 @@ def no_ref(ref: str, of_remotes: Sequence[str] = ()) -> InfraError:
     return _failed(f'the repository has no ref "{ref}" (a branch, tag or commit SHA){hint}')
 
 
+def no_ref_in(page: str) -> InfraError:
+    return _failed(f'"{page}", in the URL, starts with no branch, tag or full commit SHA of the repository')
+
+
+def is_redirect(said: str) -> bool:
+    return bool(re.search(r"returned error: 30\d", said))
+
+
+def is_refusal(said: str) -> bool:
+    return bool(
+        re.search(r"(?i)could not read username|authentication failed|returned error: 40[13]|permission denied", said)
+    )
+
+
 def explain(said: str, source: Git, password: str | None) -> InfraError:
     said = said.replace(password, "[masked]") if password else said
     words = " ".join(line.strip() for line in said.strip().splitlines()[-4:])[:500]
@@ -32,14 +47,17 @@ def explain(said: str, source: Git, password: str | None) -> InfraError:
         return bool(re.search(pattern, said, re.IGNORECASE))
 
     if says(r"not our ref|couldn't find remote ref|unadvertised object|no such remote ref"):
-        return no_ref(source.ref or "HEAD")
+        page = git_urls.parse(source.url).page
+        return no_ref_in(page) if page else no_ref(source.ref or "HEAD")
     if says(r"not a public address|tunnel failed, response 403|code 403 from proxy"):
         return _failed(
             "the server is not at a public address; a private network must be in the chart's privateNetworks, "
             "and loopback and link-local are never reached"
         )
-    if says(r"returned error: 30\d"):
-        return _failed("the repository has moved, and a token never follows a redirect; use its new URL, with any .git")
+    if is_redirect(said):
+        return _failed(
+            "the repository has moved, and a token never follows a redirect to another server; use its new URL"
+        )
     if says(r"certificate"):
         return _failed(
             f"the server's certificate is not trusted; a private authority goes in the chart's extraCA: {words}"
@@ -48,11 +66,14 @@ def explain(said: str, source: Git, password: str | None) -> InfraError:
         return archive.too_large()
     if says(r"host key verification failed"):
         return _failed("the ssh server's key is not the one that is known for it; set `knownHosts` to its true key")
-    if says(r"could not read username|authentication failed|returned error: 40[13]|permission denied"):
-        if source.token or source.ssh_key:
+    if is_refusal(said):
+        if source.token:
             return _failed(
-                f"the server refused the {'token' if source.token else 'ssh key'}; check that it may read it"
+                "the server refused the token; check that it may read it. "
+                "One that has a user name of its own, as a deploy token does, is written user:token"
             )
+        if source.ssh_key:
+            return _failed("the server refused the ssh key; check that it may read it")
         return _failed("the repository is private or does not exist; set `token` or `sshKey`, or correct the URL")
     if says(r"not found|does not appear to be a git repo|does not exist|is this a git repository"):
         return _failed(f"there is no such repository; check the URL and the credential. git said: {words}")

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tracemalloc
 from contextlib import ExitStack
+from urllib.parse import unquote
 
 import pytest
 import stamina
@@ -217,6 +218,101 @@ def test_a_redirect_is_followed_only_without_a_token(prepare, host, mono):
             prepare(f"{host.url}/private-old", TOKEN)
         assert not other.seen
         assert prepare(f"{host.url}/old")["commit"] == mono.second
+
+
+@pytest.mark.parametrize("refusal", ["https", "port", "name", "user", "circle"])
+def test_a_token_follows_no_redirect_but_to_its_own_scheme_host_and_port(prepare, host, mono, refusal):
+    with Host("127.0.0.1", host.root) as other:
+        host.moved["private-lure"] = {
+            "https": mono.url.replace("http", "https"),
+            "port": f"//{other.url.removeprefix('http://')}/mono",
+            "name": mono.url.replace("127.0.0.1", "localhost"),
+            "user": f"{host.url}@{other.url.removeprefix('http://')}/mono",
+            "circle": f"{host.url}/private-lure",
+        }[refusal]
+        before = len(host.seen)
+        with pytest.raises(InfraError, match="a token never follows a redirect"):
+            prepare(f"{host.url}/private-lure", TOKEN)
+        assert not other.seen and all(seen.path.startswith("/private-lure/") for seen in host.seen[before:])
+
+
+def test_a_token_follows_a_redirect_within_its_server(prepare, host):
+    project = host.repository("group/sub/project.git")
+    commit = project.commit({"app/a": "a"})
+    host.logins["group/sub/project.git"] = f"oauth2:{TOKEN}"
+    host.moved["renamed"] = "/group/sub/project"
+    for url in ("group/sub/project", "group/sub/project/", "renamed"):
+        assert prepare(f"{host.url}/{url}", TOKEN)["commit"] == commit
+    for page in ("main/app?ref_type=heads", f"{commit}/app"):
+        pin = prepare(f"{host.url}/group/sub/project/-/tree/{page}", TOKEN)
+        assert pin["tree"] == project.git("rev-parse", "main:app")
+
+
+@pytest.mark.parametrize(
+    ("name", "in_url", "credential", "user", "refused"),
+    [
+        ("job", "", f"glcbt-{TOKEN}", "gitlab-ci-token", []),
+        ("access", "", f"ATCTT{TOKEN}", "x-token-auth", []),
+        ("scm/team/api.git", "ada@", f"ATATT{TOKEN}", "x-bitbucket-api-token-auth", []),
+        ("scm/team/personal.git", "ada.l@", TOKEN, "ada.l", []),
+        ("acme/My%20Project/_git/app", "acme@", TOKEN, "acme", []),
+        ("deploy", "", f"gitlab+deploy-token-7:{TOKEN}", "gitlab+deploy-token-7", []),
+        ("unknown", "", TOKEN, "x-token-auth", ["x-access-token", "oauth2"]),
+    ],
+)
+def test_a_token_gets_the_user_name_that_its_server_wants(prepare, host, name, in_url, credential, user, refused):
+    commit = host.repository(unquote(name)).commit({"a": "a"})
+    host.logins[name] = f"{user}:{credential.rpartition(':')[2]}"
+    before = len(host.seen)
+    assert prepare(f"{host.url.replace('://', f'://{in_url}')}/{name}", credential)["commit"] == commit
+    tried = dict.fromkeys(seen.login.partition(":")[0] for seen in host.seen[before:] if seen.login)
+    assert list(tried) == [*refused, user]
+
+
+def test_a_public_repository_needs_no_token_for_the_name_in_its_url(prepare, host):
+    commit = host.repository("open/site/_git/app").commit({"a": "a"})
+    assert prepare(f"{host.url.replace('://', '://open@')}/open/site/_git/app")["commit"] == commit
+
+
+@pytest.fixture(scope="module")
+def site(host):
+    repository = host.repository("acme/site")
+    for branch in ("main", "feature/new/ui", "release", "same"):
+        repository.commit({"docs/my guide/a": branch, "docs/b": branch, "1.0/docs/c": branch}, branch)
+    repository.git("tag", "-m", "annotated", "release/1.0", "main")
+    repository.git("tag", "same", "main")
+    return repository
+
+
+@pytest.mark.parametrize(
+    ("page", "fields", "expected"),
+    [
+        ("tree/main", {}, "main:"),
+        ("tree/feature/new/ui/", {}, "feature/new/ui:"),
+        ("tree/feature/new/ui/docs/my%20guide#readme", {}, "feature/new/ui:docs/my guide"),
+        ("tree/feature%2Fnew%2Fui/docs", {"path": "my guide"}, "feature/new/ui:docs/my guide"),
+        ("tree/release/1.0/docs", {}, "main:docs"),
+        ("tree/refs/heads/same/docs", {}, "heads/same:docs"),
+        ("-/tree/release/1.0/docs?ref_type=heads", {}, "release:1.0/docs"),
+        ("-/tree/same/docs?ref_type=tags", {}, "main:docs"),
+    ],
+)
+def test_the_url_of_a_page_names_its_ref_and_directory(prepare, site, page, fields, expected):
+    assert prepare(f"{site.url}/{page}", **fields)["tree"] == site.git("rev-parse", expected)
+
+
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        ("tree/feature/old/docs", '"feature/old/docs", in the URL, starts with no branch'),
+        (f"tree/{'2' * 40}/docs", "starts with no branch, tag or full commit SHA"),
+        ("tree/main/dcos", '"dcos" is not in the repository at refs/heads/main'),
+        ("blob/main/docs/b", "a file rather than a directory"),
+    ],
+)
+def test_a_page_that_is_not_there_says_why(prepare, site, page, message):
+    with pytest.raises(InfraError, match=message):
+        prepare(f"{site.url}/{page}")
 
 
 def test_neither_a_repository_nor_its_redirect_may_lie_in_an_unlisted_range(prepare, host, mono, monkeypatch):
