@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from reeval_operator.api.ceilings import MOST_AT_ONCE, MOST_RUNS
+from reeval_operator.errors import Invalid
+
 Namespace = Annotated[
     str | None, typer.Option("--namespace", "-n", metavar="NAME", help="By default, the kubeconfig context's.")
 ]
@@ -22,8 +25,10 @@ Paths = Annotated[
     ),
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the files and print the plan. Needs no cluster or key.")]
-Runs = Annotated[int | None, typer.Option(min=1, max=10_000, metavar="N", help="Attempts per cell and case.")]
-Concurrency = Annotated[int | None, typer.Option(min=1, max=5000, metavar="N", help="The most attempts at once.")]
+Runs = Annotated[int | None, typer.Option(min=1, max=MOST_RUNS, metavar="N", help="Attempts per cell and case.")]
+Concurrency = Annotated[
+    int | None, typer.Option(min=1, max=MOST_AT_ONCE, metavar="N", help="The most attempts at once.")
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id, and leave it going.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Save the run there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
@@ -57,11 +62,17 @@ Discovery = Annotated[
         show_default=False,
     ),
 ]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start a large run of skills or Harbor tasks without asking.")]
 SkipRefused = Annotated[
     bool, typer.Option("--skip-refused", help="Go on without the skills and tasks that cannot be imported.")
 ]
 
 _EXIT_CODES = {"pass": 0, "fail": 1, "incomplete": 1, "cancelled": 1, "invalid": 2, "infra-error": 3}
+
+
+def refuse_two_formats(as_json: bool, form: str | None) -> None:
+    if as_json and form:
+        raise Invalid("--json and --format each take all of stdout. Choose one.")
 
 
 def exit_code(outcome: str) -> int:

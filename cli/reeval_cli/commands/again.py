@@ -21,6 +21,7 @@ from reeval_cli.options import (
     SkipRefused,
     Verbose,
 )
+from reeval_operator.api.ceilings import MOST_RUNS
 from reeval_operator.errors import Invalid
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 Earlier = Annotated[str, typer.Argument(metavar="RUN", help="A run's name, id or commit, `latest` or `latest~N`.")]
 Ceiling = Annotated[
     int | None,
-    typer.Option(min=1, max=10_000, metavar="N", help="The new ceiling of runs. By default, what would tell."),
+    typer.Option(min=1, max=MOST_RUNS, metavar="N", help="The new ceiling of runs. By default, what would tell."),
 ]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from reeval_cli.commands.show import RunArgument
-from reeval_cli.options import Context, Namespace
+from reeval_cli.options import Context, Namespace, refuse_two_formats
 from reeval_operator.errors import InfraError, Invalid
 
 if TYPE_CHECKING:
@@ -33,8 +33,7 @@ def analyze(
     from reeval_cli.records.source import Source
     from reeval_cli.report.analysis import Report
 
-    if as_json and form:
-        raise Invalid("--json and --format each take all of stdout. Choose one.")
+    refuse_two_formats(as_json, form)
     if page and not form:
         raise Invalid("--page adds links to Markdown. Add --format md.")
     model = None if judge is None else _model(judge)

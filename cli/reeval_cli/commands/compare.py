@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from reeval_cli.options import Context, Namespace, exit_code
-from reeval_operator.errors import InfraError, Invalid
+from reeval_cli.options import Context, Namespace, exit_code, refuse_two_formats
+from reeval_operator.errors import InfraError
 
 
 def compare(
@@ -26,8 +26,7 @@ def compare(
     from reeval_cli.records.source import Source
     from reeval_cli.report import differences, ending
 
-    if as_json and form:
-        raise Invalid("--json and --format each take all of stdout. Choose one.")
+    refuse_two_formats(as_json, form)
     source = Source(namespace, context)
     comparison = compare_runs(source.run(before).record(), source.run(after).record())
     summary = differences.comparison_markdown(comparison)

@@ -23,6 +23,7 @@ from reeval_cli.options import (
     Runs,
     SkipRefused,
     Verbose,
+    Yes,
 )
 from reeval_operator.errors import Invalid
 
@@ -54,6 +55,7 @@ def run(
     registry: Registry = None,
     runs: Runs = None,
     concurrency: Concurrency = None,
+    yes: Yes = False,
     detach: Detach = False,
     output: Output = None,
     as_json: Json = False,
@@ -72,7 +74,7 @@ def run(
     choices = Choices(evals or (), cases or (), harnesses or (), runs, concurrency, profile=profile, registry=registry)
     if dry_run:
         _preview(paths, flags, choices, as_json, namespace, context)
-    _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose))
+    _send(paths, flags, choices, open_session(namespace, context, detach, output, as_json, verbose), yes=yes)
 
 
 def verify(
@@ -142,8 +144,13 @@ def _preview(
     raise typer.Exit
 
 
-def _send(paths: list[Path] | None, flags: "Flags", choices: "Choices", session: "Session") -> NoReturn:
+def _send(
+    paths: list[Path] | None, flags: "Flags", choices: "Choices", session: "Session", *, yes: bool = False
+) -> NoReturn:
     from reeval_cli.importers.gathering import drafted
+    from reeval_cli.launch import consent
 
     with drafted(paths or [], flags, choices, needs_keys=True) as made:
+        if not yes:
+            consent.ask(made)
         raise typer.Exit(session.send(made))

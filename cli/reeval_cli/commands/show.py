@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from reeval_cli.options import Context, Namespace, exit_code
+from reeval_cli.options import Context, Namespace, exit_code, refuse_two_formats
 from reeval_operator.errors import Invalid
 
 RunArgument = Annotated[
@@ -30,8 +30,7 @@ def show(
     from reeval_cli.records.source import Source
     from reeval_cli.report import finish, formats
 
-    if as_json and form:
-        raise Invalid("--json and --format each take all of stdout. Choose one.")
+    refuse_two_formats(as_json, form)
     if output and output.suffix in (".html", ".md", ".xml"):
         raise Invalid(f"-o names a folder to save the run in. For a report, redirect: `--format html > {output}`.")
     found = Source(namespace, context).run(run)

@@ -1,6 +1,5 @@
 """Runs one real attempt. Its pod proves that the network policy is enforced before it runs anything."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,12 +24,7 @@ _USE_CNI = (
 
 def run(remote: Remote) -> Iterator[Finding]:
     run_id = creation.create(remote, creation.new_run({"name": "doctor"}, _SPEC), {})
-    yield from of_records(list(remote.follow(run_id)), _settings(remote.operator.running()))
-
-
-def _settings(pod: Any) -> dict[str, Any]:
-    variables = (each for container in pod["spec"]["containers"] for each in container.get("env", []))
-    return next((json.loads(each["value"]) for each in variables if each["name"] == "REEVAL_SETTINGS"), {})
+    yield from of_records(list(remote.follow(run_id)), remote.operator.settings())
 
 
 def of_records(records: list[Record], settings: dict[str, Any]) -> Iterator[Finding]:

@@ -1,9 +1,10 @@
 """Turns a sandbox's `build` and `install` into an image that the cluster can run. Docker or buildah does the work."""
 
 from collections.abc import Sequence
-from functools import reduce
-from operator import getitem
 from typing import TYPE_CHECKING, Any
+
+from reeval_operator.api.parsing import at
+from reeval_operator.errors import InfraError
 
 if TYPE_CHECKING:
     from reeval_cli.images.recipes import Recipe
@@ -15,10 +16,21 @@ def resolve(
 ) -> None:
     """Gives each sandbox at these routes of `spec` its `image`, or a `buildError` that ends only its own attempts."""
     from reeval_cli.images import delivery, making
+    from reeval_cli.remote.outages import wait_out
 
-    made = making.make_all([recipe for _, recipe in wanted], delivery.choose(remote.api.host, registry))
+    destination = delivery.choose(remote.api.host, registry)
+    # A suite's builds can take an hour, so this is not left for the operator to find afterwards.
+    needs_root = any(at(spec, route).get("root") for route, _ in wanted)
+    if needs_root and not wait_out(remote.operator.settings).get("sandbox", {}).get("allowRoot"):
+        raise InfraError(
+            "RootNotAllowed",
+            "these evals run as root, which this release does not allow, so no image was built. An admin can set "
+            f"the chart value sandbox.allowRoot=true, and label the namespace {remote.namespace} "
+            "pod-security.kubernetes.io/enforce=baseline",
+        )
+    made = making.make_all([recipe for _, recipe in wanted], destination)
     for route, recipe in wanted:
-        sandbox: dict[str, Any] = reduce(getitem, route, spec)  # type: ignore[arg-type]
+        sandbox = at(spec, route)
         for field in ("image", "build", "install"):
             sandbox.pop(field, None)
         sandbox |= made[recipe]

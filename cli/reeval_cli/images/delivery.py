@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ import yaml
 
 from reeval_cli.cluster import kind, lifecycle, paths
 from reeval_cli.cluster.errors import ClusterError
+from reeval_cli.images.dockerfile import Base
 from reeval_cli.images.tools import Failed, Tool
 from reeval_operator.errors import InfraError, Invalid
 
@@ -70,6 +72,7 @@ class LocalImages:
 
     def __init__(self) -> None:
         self._settings: dict[str, dict[str, Any] | None] = {}
+        self._pulled: set[str] = set()
 
     @cached_property
     def _tool(self) -> Tool:
@@ -86,6 +89,15 @@ class LocalImages:
             found = self._tool.inspect(image) if self._names is None or _short(image) in self._names else None
             self._settings[image] = found[1] if found else None
         return self._settings[image]
+
+    def pulled(self, image: str) -> dict[str, Any] | None:
+        """Pulls an image once, and gives its settings. If that fails, so will the build, which says why."""
+        if image not in self._pulled and "$" not in image and not image.startswith("localhost/"):
+            self._pulled.add(image)
+            with suppress(Failed, OSError):
+                self._tool.pull(Base(image))
+                self._settings[image] = (found := self._tool.inspect(image)) and found[1]
+        return self._settings.get(image)
 
 
 def _short(image: str) -> str:

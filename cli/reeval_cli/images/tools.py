@@ -49,7 +49,7 @@ class Tool:
         return found["FromImageID"], found["Docker"].get("config") or {}
 
     def repositories(self) -> list[str] | None:
-        """None if they cannot be listed, as after buildah was stopped while it stored an image."""
+        """Returns None if they cannot be listed, as after buildah was stopped while it stored an image."""
         name = "{{.Repository}}" if self.is_docker else "{{.Name}}"
         listing = shell.attempt(self.program, "images", "--format", name)
         return None if listing.returncode else listing.stdout.split()
@@ -101,7 +101,7 @@ class Tool:
 
 
 def _tail(log: IO[bytes]) -> str:
-    """It reads without seeking, as the program writes through the same offset."""
+    """Reads the log's end without seeking, as the program writes through the same offset."""
     end = os.pread(log.fileno(), LAST_BYTES, max(0, os.fstat(log.fileno()).st_size - LAST_BYTES))
     lines = [line for line in text.plain(end.decode(errors="replace")).split("\n") if line.strip()]
     return "\n".join(text.quoted("\n".join(lines[-LAST_LINES:])))[-LAST_BYTES:]

@@ -22,6 +22,7 @@ class Options:
     run: Mapping[str, Any] = field(default_factory=dict)  # the EvalRun's spec so far, with scalars as text
     against: str | None = None  # the git ref of a skill's baseline
     discovery: bool | None = None  # None leaves it to the importer
+    may_pull: bool = False  # the run is about to start, so images that its builds need can be pulled now
 
 
 @dataclass

@@ -13,6 +13,7 @@ from reeval_cli.importers import Command, Imported, Options, Placed, models, res
 from reeval_cli.manifests import loading
 from reeval_cli.manifests.choices import Choices
 from reeval_cli.manifests.draft import Draft, draft
+from reeval_cli.output.text import slugged
 from reeval_operator.api.mistakes import Place, refuse
 from reeval_operator.api.parsing import LARGEST, Document, Route
 from reeval_operator.errors import Invalid
@@ -58,14 +59,17 @@ def drafted(paths: Sequence[Path], flags: Flags, choices: Choices, *, needs_keys
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="reeval-") as folder:
-        gathered = gather(paths, flags, Path(folder), choices.cases)
+        gathered = gather(paths, flags, Path(folder), choices.cases, may_pull=needs_keys)
         write(gathered.imported.files)
         made = draft(gathered.documents, choices, needs_keys=needs_keys)
         made.warnings[:0] = gathered.warnings
+        made.is_imported = any(one["kind"] == "Eval" for one in gathered.imported.manifests)
         yield made
 
 
-def gather(paths: Sequence[Path], flags: Flags, folder: Path, cases: Sequence[str] = ()) -> Gathered:
+def gather(
+    paths: Sequence[Path], flags: Flags, folder: Path, cases: Sequence[str] = (), *, may_pull: bool = False
+) -> Gathered:
     """Raises Invalid."""
     found = formats(paths or [loading.DEFAULT])
     if (flags.against or flags.discovery is not None) and not any(SKILLS in names for names in found.values()):
@@ -74,7 +78,7 @@ def gather(paths: Sequence[Path], flags: Flags, folder: Path, cases: Sequence[st
     written = loading.read(files if paths else []) if files else []
     run = next((one for one in written if _is_run(one.data)), None)
     spec = (run.data.get("spec", {}) if run else {}) | models.fields(flags.agents, flags.judge)
-    options = Options(folder, flags.command, cases, spec, flags.against, flags.discovery)
+    options = Options(folder, flags.command, cases, spec, flags.against, flags.discovery, may_pull)
     imported = Imported()
     for name in IMPORTERS:
         if its_paths := [path for path, names in found.items() if name in names]:
@@ -130,7 +134,7 @@ def _manifest_text(path: Path) -> bytes:
 def _run_name(path: Path) -> str:
     """A name that Kubernetes takes, from the folder's."""
     folders = (one.name for one in (path.resolve(), *path.resolve().parents) if one.is_dir() and one.name != "evals")
-    return "-".join(re.findall("[a-z0-9]+", next(folders, "").lower()))[:50].strip("-") or "run"
+    return slugged(next(folders, ""), 50) or "run"
 
 
 def _is_run(data: Any) -> bool:

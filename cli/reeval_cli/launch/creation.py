@@ -2,20 +2,19 @@
 
 import base64
 import os
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from reeval_cli.manifests import secrets
 from reeval_cli.manifests.sizes import LARGEST_SPEC, compact
+from reeval_cli.output.text import slugged
 from reeval_cli.remote import Remote
 from reeval_cli.remote.api import Refused, address
 from reeval_cli.remote.operator import INSTALL
 from reeval_cli.remote.outages import wait_out
 from reeval_operator.api.base import API_VERSION
+from reeval_operator.api.parsing import at
 from reeval_operator.api.run import MOST_STORED_ENVIRONMENTS, UPLOADED
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.record import record_id
@@ -25,16 +24,11 @@ Route = Sequence[str | int]
 _NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration",)
 
 
-def at(spec: Any, route: Route) -> dict[str, Any]:
-    part: dict[str, Any] = reduce(getitem, route, spec)
-    return part
-
-
 def new_run(metadata: Mapping[str, Any], spec: dict[str, Any]) -> dict[str, Any]:
     """Makes an EvalRun with a name of its own, so that it can be cancelled even if its creation is never answered."""
-    stem = re.sub("[^a-z0-9]+", "-", (metadata.get("name") or metadata.get("generateName") or "").lower())
+    stem = slugged(metadata.get("name") or metadata.get("generateName") or "", 56)
     notes = {name: text for name, text in metadata.get("annotations", {}).items() if name not in _NOT_COPIED}
-    name = f"{stem[:56].strip('-') or 'run'}-{os.urandom(3).hex()}"
+    name = f"{stem or 'run'}-{os.urandom(3).hex()}"
     named = {"name": name, "labels": metadata.get("labels", {}), "annotations": notes}
     return {"apiVersion": API_VERSION, "kind": "EvalRun", "metadata": named, "spec": spec}
 

@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterable
 from typing import Any
 
-from reeval_cli.launch.creation import at
 from reeval_cli.manifests import host
 from reeval_cli.manifests.draft import Clone, Draft
 from reeval_cli.output import console
@@ -12,6 +11,7 @@ from reeval_cli.output.units import plural
 from reeval_cli.remote import Remote
 from reeval_operator import archive
 from reeval_operator.api import case_files
+from reeval_operator.api.parsing import at
 from reeval_operator.archive import Entry
 from reeval_operator.errors import InfraError, Invalid
 
@@ -43,7 +43,7 @@ def upload(draft: Draft, spec: dict[str, Any], remote: Remote) -> None:
 
 
 def _without_case_files(entries: list[Entry] | None) -> list[Entry] | None:
-    """What they held is in `cases` by now. An empty one stays, as it may be all that makes its folder a case."""
+    """Empties each case.yaml, whose fields are in `cases` by now. It stays, as it may be its folder's only file."""
     return entries and [archive.of_bytes(one.path, b"") if case_files.is_one(one) else one for one in entries]
 
 

@@ -53,7 +53,7 @@ def narrow(spec: EvalRunSpec, choices: Choices) -> EvalRunSpec:
 
 
 def without_unused(spec: EvalRunSpec, has_unread_cases: bool) -> EvalRunSpec:
-    """So that nothing is built or uploaded, and no key is asked for, on behalf of what will not run."""
+    """Drops what will not run, so that nothing is built or uploaded for it, and no key is asked for."""
     if spec.eval_selector:
         return spec
     evals = [

@@ -73,9 +73,10 @@ class Draft:
     metadata: dict[str, Any]
     warnings: list[str]
     registry: str | None = None  # where built images are pushed
+    is_imported: bool = False  # some of its evals were written in another format
     plan: Plan | None = None  # None when every eval is in the cluster
     listings: dict[int, Listing] = field(default_factory=dict)  # by the source's identity
-    pins: dict[int, Pin | None] = field(default_factory=dict)  # of skills that are inline or in local git, likewise
+    pins: dict[int, Pin | None] = field(default_factory=dict)  # what inline or committed skills hold, by identity
     clones: list[Clone] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     outside: list[Outside] = field(default_factory=list)
@@ -257,7 +258,7 @@ def _plan(made: Draft, loaded: loading.Loaded) -> Iterator[Mistake]:
 
 
 def _placed(line: str, parts: Mapping[tuple[str, ...], Model], loaded: loading.Loaded) -> Mistake:
-    """At the eval or environment that the line opens with, or at the case that it names next."""
+    """Places a message at the eval or environment that it opens with, or at the case that it names next."""
     opening = _OPENING.match(line)
     keys = [("case", opening[3]), (opening[1], opening[2])] if opening else []
     return Mistake(next((loaded.place_of(parts[key]) for key in keys if key in parts), loaded.place), line)

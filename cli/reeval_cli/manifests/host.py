@@ -25,7 +25,7 @@ def locate(source: Source, base: Path) -> Path:
 
 
 def entries(source: Source, base: Path, ignored: list[str] | None = None) -> list[Entry] | None:
-    """None for an optional source that is absent. Raises Invalid.
+    """Lists its files, or returns None for an optional source that is absent. Raises Invalid.
 
     For skills or a plugin, pass `ignored`, which gets the folders that were passed over. Their glob is then left
     to the caller, since a link may lead to a file that it does not select.
@@ -66,10 +66,14 @@ def repository(git: Git, base: Path) -> str:
 
 
 def git_server(git: Git, url: str) -> "GitServer":
-    """It fetches with the user's own git settings and credentials."""
+    """The server fetches with the user's own git settings and credentials."""
     from reeval_operator.store.git import GitServer
 
-    return GitServer(git, url, {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES})
+    return GitServer(git, url, git_variables())
+
+
+def git_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
 def _file(path: Path) -> list[Entry]:
@@ -146,12 +150,14 @@ def _holds_skills(folder: str) -> bool:
     )
 
 
+def work_tree(folder: Path) -> Path | None:
+    """Finds the top of the git work tree that holds a folder. A repository of the whole home directory is none."""
+    return next((one for one in (folder, *folder.parents) if (one / ".git").exists() and one != Path.home()), None)
+
+
 def _project(top: Path, base: Path) -> Path:
-    """How far a skill's links may lead: through its git work tree, or else the YAML file's folder."""
-    for folder in (top, *top.parents):
-        if (folder / ".git").exists() and folder != Path.home():
-            return folder
-    return base.resolve() if top.is_relative_to(base.resolve()) else top
+    """A skill's links may lead anywhere in its git work tree, or without one in the YAML file's folder."""
+    return work_tree(top) or (base.resolve() if top.is_relative_to(base.resolve()) else top)
 
 
 def _leaves(root: Path, ignored: globs.Matcher) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -170,7 +176,7 @@ def _leaves(root: Path, ignored: globs.Matcher) -> Iterator[tuple[str, os.DirEnt
 
 
 def _link(name: str, path: str, root: Path) -> Entry:
-    """It stays a link. One that leaves the directory would lead nowhere in the sandbox."""
+    """A link stays a link. One that leaves the directory is refused, as it would lead nowhere in the sandbox."""
     target = os.readlink(path)
     if os.path.normpath(os.path.join(os.path.dirname(name), target)).split("/")[0] in ("", ".."):
         raise Invalid(f'the link {path} leads out of {root}; copy what it names, or leave it out: glob: ["!/{name}"]')

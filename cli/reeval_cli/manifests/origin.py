@@ -22,7 +22,7 @@ _BRANCH_VARIABLES = (
 
 
 def of(folder: Path) -> Origin | None:
-    """None outside a repository, or without git: a run needs neither."""
+    """Returns None outside a repository, or without git, as a run needs neither."""
     status = _git(
         folder, "status", "--porcelain=v2", "--branch", "--untracked-files=no", "--no-ahead-behind"
     ).splitlines()

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from reeval_cli.manifests import forecast, secrets
 from reeval_cli.manifests.draft import Draft
 from reeval_cli.output.text import table
-from reeval_cli.output.units import plural
+from reeval_cli.output.units import plural, some
 from reeval_operator.api.base import walk
 from reeval_operator.api.sources import File, Git
 from reeval_operator.plan import digests
@@ -43,7 +44,7 @@ def as_json(draft: Draft, takes: forecast.Forecast | None = None) -> dict[str, A
             {
                 "name": eval_.name,
                 "runs": eval_.runs,
-                "cases": None if _uncounted(eval_) else [case.name for case in eval_.cases if case.name],
+                "cases": [case.name for case in eval_.cases if case.name] if eval_.is_listed else None,
                 "attempts": eval_.size,
                 "power": _power(eval_),
                 "cells": [_cell(draft, eval_, cell) for cell in eval_.cells],
@@ -64,11 +65,6 @@ def _power(eval_: Eval) -> str | None:
     from reeval_operator.verdict import power
 
     return power.sentence(eval_)
-
-
-def _uncounted(eval_: Eval) -> bool:
-    """Its cases are in git, and a dry run never fetches."""
-    return not eval_.is_listed
 
 
 def _cell(draft: Draft, eval_: Eval, cell: Cell) -> dict[str, Any]:
@@ -92,14 +88,14 @@ def _skills(draft: Draft, environment: Environment) -> dict[str, list[str] | Non
 
 
 def _paths(draft: Draft, file: File) -> Iterator[str]:
-    """What is not on this machine is listed by its destination alone."""
+    """Gives the paths that a file entry writes. Of a source that is not on this machine, only its folder is known."""
     inside = draft.files(file)
     return (posixpath.normpath(f"{file.path}/{path}") for path in (["."] if inside is None else inside))
 
 
 def as_lines(draft: Draft, takes: forecast.Forecast | None = None) -> list[str]:
     evals = draft.plan.evals if draft.plan else []
-    at_least = "at least " if draft.spec.eval_selector or any(map(_uncounted, evals)) else ""
+    at_least = "at least " if draft.spec.eval_selector or not all(eval_.is_listed for eval_ in evals) else ""
     totals = [
         plural(len(evals), "eval"),
         plural(sum(len(eval_.cells) for eval_ in evals), "cell"),
@@ -108,7 +104,11 @@ def as_lines(draft: Draft, takes: forecast.Forecast | None = None) -> list[str]:
     rows = [row for eval_ in evals for row in _rows(eval_)]
     heading = [["eval", "harness", "environment", "role", "cases", "runs", "attempts", "notes"]] if rows else []
     lines = [f"plan  {' · '.join(totals)}", *table(heading + rows), *_skill_lines(draft)]
-    lines += [f"power  {eval_.name} {said}" for eval_ in evals if (said := _power(eval_))]
+    alike: dict[str, list[str]] = defaultdict(list)
+    for eval_ in evals:
+        if said := _power(eval_):
+            alike[said].append(eval_.name)
+    lines += [f"power  {some(names, 3)} {said}" for said, names in alike.items()]
     if draft.images:
         lines.append(
             f"images  {plural(len({recipe for _, recipe in draft.images}), 'image')} to build, unless built before"
@@ -117,27 +117,29 @@ def as_lines(draft: Draft, takes: forecast.Forecast | None = None) -> list[str]:
 
 
 def _skill_lines(draft: Draft) -> list[str]:
-    lines = [
-        f"skills  {environment.name}: {entry}: {'listed when the run starts' if names is None else ', '.join(names)}"
+    def installs(entry: str, names: list[str] | None) -> str:
+        if names == [entry]:
+            return entry
+        return f"{entry}: {'listed when the run starts' if names is None else ', '.join(names)}"
+
+    found = (
+        f"skills  {environment.name}: {installs(entry, names)}"
         for environment in (draft.plan.environments if draft.plan and not draft.spec.verify else [])
         for entry, names in _skills(draft, environment).items()
-    ]
-    lines = list(dict.fromkeys(lines))
-    return lines[:MOST_SKILL_LINES] + [f"skills  and {len(lines) - MOST_SKILL_LINES:,} more entries"] * (
-        len(lines) > MOST_SKILL_LINES
     )
+    lines = list(dict.fromkeys(found))
+    more = len(lines) - MOST_SKILL_LINES
+    return lines[:MOST_SKILL_LINES] + ([f"skills  and {more:,} more entries"] if more > 0 else [])
 
 
 def _rows(eval_: Eval) -> Iterator[list[str]]:
     cases = len(eval_.cases)
-    counts = (
-        ["?", str(eval_.runs), "?"] if _uncounted(eval_) else [str(cases), str(eval_.runs), str(cases * eval_.runs)]
-    )
+    counts = [str(cases), str(eval_.runs), str(cases * eval_.runs)] if eval_.is_listed else ["?", str(eval_.runs), "?"]
     for place, cell in enumerate(eval_.cells):
         workspace, above = cell.environment.spec.workspace, eval_.cells[place - 1].environment.spec.workspace
         notes = [
             f"workspace: {workspace}" if workspace and (not place or workspace is not above) else "",
-            "cases are counted when the run starts" if _uncounted(eval_) and not place else "",
+            "cases are counted when the run starts" if not eval_.is_listed and not place else "",
             f"{plural(distinct, 'environment')} by case" if (distinct := len(eval_.environments_of(cell))) > 1 else "",
             "may stop early" if eval_.stop_early and not place else "",
         ]

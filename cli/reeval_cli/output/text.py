@@ -62,5 +62,10 @@ def quoted(text: str, limit: int | None = None) -> list[str]:
     return [f"│ {line}".rstrip() for line in excerpt(text, limit)] if text.strip() else []
 
 
+def slugged(text: str, longest: int) -> str:
+    """Keeps the text's ASCII letters and digits, in lower case and with single hyphens between its words."""
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:longest].strip("-")
+
+
 def indented(lines: list[str], spaces: int = 2) -> list[str]:
     return [" " * spaces + line if line else line for line in lines]

@@ -12,6 +12,11 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
 
 
+def fine_duration(seconds: float) -> str:
+    """Keeps enough digits of a short time for a percentage beside it to make sense."""
+    return f"{seconds * 1000:.0f}ms" if seconds < 0.9995 else duration(seconds)
+
+
 def amount(number: float) -> str:
     if number >= 999_950:
         return f"{number / 1e6:.1f}M"

@@ -9,6 +9,7 @@ from reeval_cli.output.units import duration, plural
 from reeval_cli.progress.trace import Trace
 from reeval_cli.records import facts
 from reeval_cli.report import wording
+from reeval_cli.report.wording import CHECK_COLUMNS
 from reeval_operator.contracts.attempt import SetupRun
 from reeval_operator.contracts.record import AttemptRecord, EnvironmentRecord, Record
 
@@ -72,9 +73,10 @@ class News:
             if self.is_new(fetched):
                 yield fetched
         if "error" in environment and self.is_new(environment["error"]):
-            what = f"environment {name} failed to prepare ("
+            whose = "a case's environment" if name == facts.NO_ENVIRONMENT else f"environment {name}"
+            what = f"{whose} failed to prepare ("
             if workspace and "commit" not in workspace:
-                what = f"workspace {facts.workspace_label(workspace)} failed to prepare (set by environment {name}; "
+                what = f"workspace {facts.workspace_label(workspace)} failed to prepare (set by {whose}; "
             yield one_line(f"✗ {what}only its attempts fail)")
             yield from indented(quoted(environment["error"], 24))
         if self.verbose and "snapshot" in environment and self.is_new((name, environment["snapshot"])):
@@ -84,7 +86,8 @@ class News:
         standing = facts.standing(attempt, verify=verify)
         if standing == "pass" and not self.passes:
             return
-        parts = [f"{attempt['id']} {facts.attempt_label(attempt, labels)}", duration(facts.attempt_seconds(attempt))]
+        seconds = facts.attempt_seconds(attempt)
+        parts = [f"{attempt['id']} {facts.attempt_label(attempt, labels)}", duration(seconds) if seconds else ""]
         if standing != attempt["outcome"]:
             parts.append(facts.attempt_word(attempt, verify=verify))
         elif "fault" in attempt and not self.is_new(attempt["message"]):
@@ -103,7 +106,7 @@ class News:
 def reasons(attempt: AttemptRecord) -> list[str]:
     """The line that best says why an attempt did not pass, and a test runner's count of failures."""
     sign = next(signs(attempt, {}))
-    telling = one_line(f"{sign.check}: " * bool(sign.check) + sign.line, MESSAGE_COLUMNS)
+    telling = one_line(f"{one_line(sign.check, CHECK_COLUMNS)}: " * bool(sign.check) + sign.line, MESSAGE_COLUMNS)
     tally = next(filter(TEST_TALLY.search, reversed(attempt["message"].split("\n")[1:])), "").strip("= \t")
     return [telling, "" if tally in telling else one_line(tally, TALLY_COLUMNS)]
 

@@ -8,6 +8,8 @@ from typing import Any
 from reeval_operator.contracts.attempt import Check, Evidence, KeptFile
 from reeval_operator.contracts.record import AttemptRecord, Overview, Record, RunningAttempt, Workspace
 from reeval_operator.contracts.verdict import EvalVerdict
+from reeval_operator.grading import scores
+from reeval_operator.grading.checks import counts_against
 
 NO_ENVIRONMENT = "-"
 UNTOUCHED = "untouched/"  # starts the cell of a verify run in which the agent does nothing
@@ -44,11 +46,7 @@ def compares(record: Overview) -> bool:
 
 
 def failed_checks(attempt: AttemptRecord) -> list[Check]:
-    return [check for check in attempt.get("checks", []) if check["status"] != "pass" and not check.get("reportOnly")]
-
-
-def check_score(check: Check) -> float:
-    return check.get("score", float(check["status"] == "pass"))
+    return list(filter(counts_against, attempt.get("checks", [])))
 
 
 def score_of(attempt: AttemptRecord) -> float | None:
@@ -58,7 +56,7 @@ def score_of(attempt: AttemptRecord) -> float | None:
     if "score" in attempt or attempt["outcome"] == "pass":
         return attempt.get("score", 1.0)
     checks = [] if attempt.get("cutShort") else attempt.get("checks", [])
-    return sum(map(check_score, checks)) / len(checks) if checks else 0.0
+    return sum(map(scores.score_of, checks)) / len(checks) if checks else 0.0
 
 
 def missing_evidence(attempt: AttemptRecord, evidence: Evidence | None, *, verify: bool) -> str:

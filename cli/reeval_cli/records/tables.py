@@ -8,6 +8,7 @@ from reeval_cli.records import facts
 from reeval_cli.records.trends import fingerprints
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import AttemptRecord, Record
+from reeval_operator.grading.scores import score_of
 
 COLUMNS = {
     "runs": "id, name, namespace, started, outcome, message, verify, passed, failed, errored, skipped, "
@@ -76,7 +77,7 @@ def check_rows(record: Record) -> Iterator[Row]:
         for check in attempt.get("checks", []):
             passed = int(check["status"] == "pass") if attempt["outcome"] in PASSED else None
             marks = (check["status"] == "error", check.get("unavailable", False))
-            score = None if passed is None else facts.check_score(check)
+            score = None if passed is None else score_of(check)
             weighed = (score, check.get("weight", 1), check.get("reportOnly", False))
             yield (*place, check["name"], check["status"], passed, check["message"], *marks, *weighed)
 

@@ -1,5 +1,6 @@
 """Finds the operator's pod, and makes HTTP requests to it."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -53,6 +54,11 @@ class Operator:
             message = f"the operator is not running; see `kubectl -n {self.home()} get pods -l {SELECTOR}`"
             raise InfraError("OperatorDown", message, transient=True)
         return min(pods, key=lambda pod: "deletionTimestamp" in pod["metadata"])
+
+    def settings(self) -> dict[str, Any]:
+        """Returns the chart's values that the operator runs with."""
+        variables = (each for container in self.running()["spec"]["containers"] for each in container.get("env", []))
+        return next((json.loads(each["value"]) for each in variables if each["name"] == "REEVAL_SETTINGS"), {})
 
     def _tunnel(self) -> Tunnel:
         while self._idle:

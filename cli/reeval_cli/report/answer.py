@@ -126,9 +126,9 @@ def soundness(views: list[EvalView]) -> str:
             else:
                 unsound.append(case or view.verdict["name"])
     total = f"{sound:,} of {plural(sound + len(unsound), 'case')} proved sound"
-    return (
-        f"{total}, but not {some(unsound, 3)}" if unsound else f"{total}: the solution passes, and doing nothing fails"
-    )
+    if not unsound:
+        return f"{total}: the solution passes, and doing nothing fails"
+    return f"{total}, but not {some(unsound, 3)}" if sound else total
 
 
 def cost(record: Record) -> str:

@@ -4,9 +4,11 @@ from functools import partial
 from typing import NamedTuple
 
 from reeval_cli import analysis
+from reeval_cli.output.text import one_line
 from reeval_cli.output.units import some
 from reeval_cli.records import facts
 from reeval_cli.report.views import Count, EvalView, Groups, grouped
+from reeval_cli.report.wording import CHECK_COLUMNS
 
 SHOWN = 3
 KINDS = {"undecided": "undecided: ", "infra-error": "infra error: "}
@@ -36,7 +38,7 @@ def shown(view: EvalView, cause: analysis.Cause) -> ShownCause:
         ids = set(cause.attempts)
         return grouped((attempt for attempt in view.by_cell[cell] if attempt["id"] in ids), facts.outcome_word)
 
-    checks = f"{some(cause.checks, 2)}: " if cause.checks else ""
+    checks = f"{some([one_line(name, CHECK_COLUMNS) for name in cause.checks], 2)}: " if cause.checks else ""
     line, counts = KINDS.get(cause.kind, "") + checks + cause.line, []
     for share in cause.arms:
         text = f"{share.arm} " * (len(view.arms) > 1) + f"{share.attempts} of {share.of}"

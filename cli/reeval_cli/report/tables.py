@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from reeval_cli.output.units import amount, duration, money, percent_change, plural, score
+from reeval_cli.output.units import amount, fine_duration, money, percent_change, plural, score
 from reeval_cli.report import wording
 from reeval_cli.report.views import Count, EvalView, Groups
 from reeval_operator.contracts.record import AttemptRecord
@@ -15,7 +15,7 @@ SHOWN_CHECKS = 8
 SHOWN_USES = 4
 # By its field in an arm's effort: the row's name, which is its field in `changes` too, and how it is written.
 EFFORTS: dict[str, tuple[str, Callable[[float], str]]] = {
-    "seconds": ("time", duration),
+    "seconds": ("time", fine_duration),
     "tokens": ("tokens", amount),
     "toolCalls": ("tool calls", amount),
     "usd": ("cost", money),

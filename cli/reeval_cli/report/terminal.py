@@ -104,13 +104,19 @@ def flip_lines(record: Record, limit: int | None) -> list[str]:
     return lines + ([f"and {len(flips) - len(lines)} more; -v lists them"] if len(flips) > len(lines) else [])
 
 
+def retry_could_help(record: Record) -> bool:
+    """A retry keeps the plan, and with it the error of an image that did not build."""
+    unbuilt = sum(attempt.get("fault", {}).get("reason") == "BuildFailed" for attempt in record["attempts"])
+    return record["counts"]["total"] > record["counts"]["passed"] + record["counts"]["failed"] + unbuilt
+
+
 def next_commands(record: Record, reference: str) -> list[str]:
     if "outcome" not in record:
         return [f"reeval show {reference} --follow"]
     commands = []
     if record["outcome"] != "pass" and (attempt := facts.first_failure(record)):
         commands.append(f"reeval logs {reference} {attempt}")
-    if record["outcome"] in ("infra-error", "incomplete", "cancelled") and record["counts"]["total"]:
+    if record["outcome"] in ("infra-error", "incomplete", "cancelled") and retry_could_help(record):
         commands.append(f"reeval retry {facts.on_cluster(record, reference)}")
     if record["counts"]["failed"] and not record["verify"]:
         commands.append(f"reeval analyze {reference}")

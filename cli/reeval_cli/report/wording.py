@@ -13,6 +13,7 @@ from reeval_operator.contracts.record import AttemptRecord, Record
 from reeval_operator.contracts.verdict import Arm, EvalVerdict, Lift
 
 COMMAND_COLUMNS = 160
+CHECK_COLUMNS = 60  # a judged check's name is a whole statement, which would crowd out the reason beside it
 REPEATED = 40  # characters by which a message is recognised
 
 

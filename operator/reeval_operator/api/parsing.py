@@ -5,8 +5,10 @@ So `ref: 1.10` and `value: no` keep their spelling. Working from the parser's ev
 before anything is built, and shows tags, which would otherwise swallow the `!` of `run: ! grep`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -193,3 +195,9 @@ def _is_null(event: Any) -> bool:
 def shown(key: str) -> str:
     """A key, for a message. No field's name is long, and a credential that was pasted in the wrong place is."""
     return f"`{key}`" if len(key) <= 24 else f"`{key[:6]}…`"
+
+
+def at(spec: Any, route: Sequence[str | int]) -> dict[str, Any]:
+    """Returns the mapping at a route of a spec's JSON, so that it can be edited in place."""
+    part: dict[str, Any] = reduce(getitem, route, spec)
+    return part

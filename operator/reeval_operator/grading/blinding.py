@@ -45,7 +45,7 @@ _SKILL_TOOLS = ("skill", "activate_skill")
 
 
 def text(said: str) -> str:
-    """With a path in a given folder as if that folder were the current one."""
+    """Rewrites each path inside a skill's or a plugin's folder as if that folder were the current one."""
     return _RULES_FILE.sub("./notes.md", _GIVEN_FOLDER.sub("./", said))
 
 

@@ -103,7 +103,7 @@ def regrade(steps: Sequence[Step], rerun: Collection[int], summary: Summary, evi
 
 
 def of_the_agent(summary: Summary) -> Summary:
-    """A copy without the marks of how its grading ended."""
+    """Copies a summary without the fields that say how its grading ended."""
     copy = summary.copy()
     copy.pop("fault", None)
     copy.pop("cutShort", None)

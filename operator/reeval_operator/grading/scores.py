@@ -20,7 +20,7 @@ def is_check(step: Step) -> bool:
 
 
 def last_turn(steps: Sequence[Step]) -> int:
-    """Its place among the steps, or -1 if there is no turn."""
+    """Returns the place of the last turn among the steps, or -1 if there is none."""
     return max((place for place, step in enumerate(steps) if step["kind"] in TURNS), default=-1)
 
 
@@ -28,8 +28,12 @@ def score_of(check: Check) -> float:
     return check.get("score", float(check["status"] == "pass"))
 
 
+def earned(checks: Sequence[Check]) -> float:
+    return sum(check.get("weight", 1) * score_of(check) for check in checks if not check.get("reportOnly"))
+
+
 def ends_steps(step: Step, check: Check) -> bool:
-    """The effect leaves out a check that this arm cannot pass, and then rests on the later ones. So those still run."""
+    """A required check that this arm cannot pass does not end the steps, as the effect rests on the later checks."""
     missed = step["required"] and check["status"] != "pass" and "unavailable" not in check
     return missed or _is_below(step, check)
 
@@ -53,9 +57,8 @@ def conclude(steps: Sequence[Step], checks: list[Check], trouble: str | None = N
         summary["message"] = checks[-1]["message"]  # it is only reported, but it kept later steps from running
     else:
         summary["outcome"] = "pass"
-    earned = sum(check.get("weight", 1) * score_of(check) for check in checks if not check.get("reportOnly"))
     summary["weight"] = total = sum(step.get("weight", 1) for step in counted)
-    summary["score"] = earned / total if total else float(summary["outcome"] == "pass")
+    summary["score"] = earned(checks) / total if total else float(summary["outcome"] == "pass")
     return summary
 
 
@@ -120,5 +123,5 @@ def _from_junit(content: bytes) -> tuple[float, str]:
 
 
 def _tag(tag: str) -> str:
-    """Without its namespace."""
+    """Drops the XML namespace."""
     return tag.rpartition("}")[2]

@@ -145,11 +145,6 @@ def _gives_way(best: Clue, kind: Kind, raw: str) -> bool:
     return best.kind == "guess" or kind in _FIRM
 
 
-def telling_line(text: str) -> str:
-    """The line that best says why a program failed, or "" if it printed nothing of use. It is not yet made safe."""
-    return clue(text).told
-
-
 def missed(log: str, tail: str) -> str:
     """The lines to put before a log's tail, if the tail alone would not say why the program failed."""
     whole = clue(log)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reeval_operator.api.evals import MOST_RUNS
+from reeval_operator.api.ceilings import MOST_RUNS
 from reeval_operator.api.run import EvalRunSpec
 from reeval_operator.contracts.record import Overview
 from reeval_operator.contracts.verdict import EvalVerdict

@@ -53,7 +53,7 @@ class Design:
 
     @property
     def stops(self) -> bool:
-        """Whether it ends as soon as it is decided."""
+        """Tells whether the eval ends as soon as its effects are decided."""
         return self.stop_early or self.first_runs is not None
 
     @property
@@ -64,7 +64,7 @@ class Design:
         return self.stop_early and self.measure == "pass" and is_large
 
     def usable(self, pairs: int) -> int:
-        """Of this many leading pairs, those that are a fair sample: whole rounds, or for a walk at least one."""
+        """Counts the leading pairs that are a fair sample: whole rounds, or for a walk all once a round is whole."""
         return pairs if self.walks and pairs >= self.cases else pairs - pairs % self.cases
 
     @cached_property
@@ -72,7 +72,7 @@ class Design:
         return list(self.looks_up_to(self.runs))
 
     def looks_up_to(self, runs: int) -> Iterator[Look]:
-        """The looks, were it topped up to this ceiling. None depends on the ceiling that a top-up is given."""
+        """Gives the looks that the eval would have if top-ups took it to `runs`. No look depends on that ceiling."""
         first = self.first_runs or self.runs
         reserve, before = SMALL_RESERVE, first
         if self.walks:

@@ -32,7 +32,7 @@ def seen(variant: Sequence[AttemptRecord], baseline: Sequence[AttemptRecord]) ->
 
 
 def uses(by_cell: Mapping[str, Sequence[AttemptRecord]]) -> dict[str, list[Use]]:
-    """By cell. What some arm lacks comes first, and then what was used most."""
+    """Lists each cell's skills and tools: first those that another arm lacks, and then the most used."""
     found: dict[str, dict[Name, Use]] = defaultdict(dict)
     for cell, attempts in by_cell.items():
         for attempt in attempts:
@@ -46,12 +46,11 @@ def uses(by_cell: Mapping[str, Sequence[AttemptRecord]]) -> dict[str, list[Use]]
                 use["used"] += used
                 use["passed"] += used and attempt["outcome"] == "pass"
     arms = Counter(name for listed in found.values() for name in listed)
-    return {
-        cell: [listed[name] for name in sorted(listed, key=lambda name: (arms[name], -listed[name]["used"]))][
-            :MOST_LISTED
-        ]
-        for cell, listed in found.items()
-    }
+
+    def rank(use: Use) -> tuple[int, int]:
+        return arms[use["kind"], use["name"]], -use["used"]
+
+    return {cell: sorted(listed.values(), key=rank)[:MOST_LISTED] for cell, listed in found.items()}
 
 
 def diagnose(
@@ -93,7 +92,7 @@ def _did(text: Effect, *, no_gain: bool) -> str:
 
 
 def _finding(effect: Effect) -> Finding:
-    """The lists of cases are in the arms' own lifts."""
+    """Leaves out the cases that flipped, which the arms' own lifts already list."""
     lift = effect.to_record()
     return {"effect": effect.word, "lift": lift | {"fixed": [], "broken": []}} if lift else {"effect": effect.word}
 

@@ -86,7 +86,7 @@ class Effects:
         return changes
 
     def are_decided(self) -> bool:
-        """Nothing waits to see whether an agent finds a skill, as that comparison has no effect where it does."""
+        """Only variants count. Whether an agent finds a skill would never be decided for one that it always finds."""
         words = effect.words(self._measured, self.design, self.done, self._veto)
         return effect.UNDECIDED not in words[: len(self.baselines)]
 

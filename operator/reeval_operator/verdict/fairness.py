@@ -6,6 +6,7 @@ from itertools import chain
 
 from reeval_operator.contracts.attempt import Check
 from reeval_operator.contracts.record import AttemptRecord
+from reeval_operator.grading import scores
 
 ROUNDING = 1e-7  # sums of weights may differ by this much
 
@@ -72,14 +73,10 @@ def score(attempt: AttemptRecord, apart_from: Collection[str] = ()) -> float | N
     others = [check for check in counted if check["name"] not in apart_from]
     # The total has the weight of checks that never ran.
     total = attempt.get("weight", _weight(counted))
-    earned = attempt["score"] * total if "score" in attempt else _earned(counted)
-    total, earned = total - _weight(counted) + _weight(others), earned - _earned(counted) + _earned(others)
+    earned = attempt["score"] * total if "score" in attempt else scores.earned(counted)
+    total, earned = total - _weight(counted) + _weight(others), earned - scores.earned(counted) + scores.earned(others)
     return min(1.0, max(0.0, round(earned / total, 12))) if total > ROUNDING else None
 
 
 def _weight(checks: Iterable[Check]) -> float:
     return sum(check.get("weight", 1) for check in checks)
-
-
-def _earned(checks: Iterable[Check]) -> float:
-    return sum(check.get("weight", 1) * check.get("score", check["status"] == "pass") for check in checks)

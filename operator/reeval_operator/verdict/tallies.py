@@ -12,6 +12,7 @@ from reeval_operator.api.steps import BEHAVIOUR_CHECKS
 from reeval_operator.contracts.attempt import Check
 from reeval_operator.contracts.record import AttemptRecord
 from reeval_operator.contracts.verdict import CheckTally
+from reeval_operator.grading.scores import score_of
 from reeval_operator.plan import steps
 from reeval_operator.plan.cells import Eval
 from reeval_operator.verdict.effect.tally import Floats
@@ -23,7 +24,7 @@ AS_PASSES = np.array([np.nan, 1, 0, 0])
 
 
 def checks_taken(eval_: Eval) -> dict[int, str]:
-    """The names of the eval's own checks that attempts take, by the place of their step. An attempt's start so."""
+    """Names the eval's own checks by the place of their step. Each attempt's results begin with these, in order."""
     verifying = eval_.cells[0].harness is None
     named = enumerate(zip(eval_.spec.steps, steps.check_rows(eval_), strict=True))
     return {
@@ -52,7 +53,7 @@ class Tallies:
         for attempt in self._by_cell[cell] if self._scored else ():
             for row, check in self._placed(attempt):
                 if row in self._scored:
-                    scores[row].append(check.get("score", check["status"] == "pass"))
+                    scores[row].append(score_of(check))
         tallies = [row.copy() for row in self.rows]
         for row, (tally, statuses) in enumerate(zip(tallies, self._statuses[cell].T, strict=True)):
             tally["passed"], tally["counted"] = int((statuses == PASSED).sum()), int((statuses != NOT_RUN).sum())

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from reeval_operator.clipping import last_lines
-from reeval_operator.grading.telling import clue, missed, telling_line
+from reeval_operator.grading.telling import clue, missed
 
 OUTPUTS = {path.stem: path.read_text() for path in Path(__file__).with_name("outputs").iterdir()}
 INVENTED = "AttributeError: 'Client' object has no attribute 'fetch_all'"
@@ -41,6 +41,10 @@ LINES = {
     "tsc-import": "ts/b.ts(1,17): error TS2307: Cannot find module 'ai/openai' or its corresponding type declarations.",
     "tsc-pretty": "ts/c.ts:2:9 - error TS2551: Property 'fetchAll' does not exist on type 'C'. Did you mean 'fetchAl'?",
 }
+
+
+def telling_line(text):
+    return clue(text).told
 
 
 @pytest.mark.parametrize("name", OUTPUTS)

@@ -30,6 +30,7 @@ _OPERAND = ("value", "pattern", "phrase", "path")
 _KNOWN = (*_CASES, *_PROMPT, *_STATEMENTS, *_OUTCOME, *_FILES, *_TRIGGER)
 _TEXT_TYPE = re.compile(r"(?:content_|output_)?(not_)?(contains|contains_phrase|regex|matches|contains_pattern)")
 _JUDGED_TYPE = re.compile(r"semantic|llm(_judge)?|judge|rubric|qualitative|behaviou?r(al)?")
+_LOADS = r"(?:read|load|open|consult|select|invoke?|activate?|trigger)(?:e?d|e?s)?"
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _IS_TRUE = "Is this true of the agent's work? "
@@ -107,6 +108,9 @@ class _Reader:
         self.first_unused: Place | None = None
         self._names = names
         self._seen: Counter[str] = Counter()
+        name = "|".join(map(re.escape, names))
+        skill = rf"(?:the )?(?:(?:\S{{1,200}} )?\S{{0,200}}SKILL\.md|(?:`?(?:{name})`? )?skill(?![\w/'-]))`?"
+        self._loading = re.compile(rf"(?:(?:the )?agent )?{_LOADS} {skill}|{skill} (?:is|was) {_LOADS}\b", re.I)
 
     def top(self, top: Fields) -> list[Any]:
         if (named := _text(top, "skill_name", "skill")) and named not in self._names:
@@ -141,7 +145,9 @@ class _Reader:
             raise Unusable(item.place, cause)
         should_load, checks = self._should_load(item), list(self._checks(item))
         if should_load is None and all(check.get("reportOnly") for check in checks):
-            raise Unusable(item.place, f"nothing grades it; add `assertions` or `expected_output`{_others(item)}")
+            if all("agentRan" in check for check in checks):
+                raise Unusable(item.place, f"nothing grades it; add `assertions` or `expected_output`{_others(item)}")
+            should_load = True  # that is all that its statements ask
         if len(checks) > MOST_CHECKS:
             raise Unusable(item.place, f"it has {len(checks)} statements, and the limit is {MOST_CHECKS}; split it")
         made = Case(item.place, name, prompt, checks, list(self._inputs(item)), _variables(item), should_load)
@@ -170,7 +176,8 @@ class _Reader:
         # Beside statements, this is the author's summary of them, which must not count a second time.
         if outcome := _text(item, *_OUTCOME):
             check: dict[str, Any] = {"name": "gives the expected output", "judge": _question(_MATCHES + outcome)}
-            yield Placed(item.place, check | ({"reportOnly": True} if stated else {}))
+            is_summary = not all(one.get("reportOnly") for one in stated)
+            yield Placed(item.place, check | ({"reportOnly": True} if is_summary else {}))
         if script := PurePosixPath(_text(item, "expected_script")).name:
             check = {"name": label(f"runs {script}"), "agentRan": {"contains": script}, "reportOnly": True}
             yield Placed(item.place, check)
@@ -195,16 +202,26 @@ class _Reader:
             details = details if is_plain or not details else {"type": kind, **details}
             about = f"\nIts author checks it with {json.dumps(details, ensure_ascii=False)}" if details else ""
             check = {"judge": _question((_DID if is_forbidden else _IS_TRUE) + text + about)}
+            if not is_forbidden and (loading := self._loading.match(text.strip())):
+                check = self._about_loading(one.place, check, loading)
         else:
             cause = f"an item of {shown(key)} has no `text`" + (f", and {shown(kind)} is no known `type`" * bool(kind))
             raise Unusable(one.place, cause)
         prefix = "not: " if is_forbidden and "judge" in check else ""
         title = label(" ".join(filter(None, (number, prefix + (name or text))))) if name or text else ""
         check = ({"name": title} if title else {}) | check | ({"not": True} if is_forbidden else {})
-        if weight := _text(one, "weight"):
+        if (weight := _text(one, "weight")) and not check.get("reportOnly"):
             check["weight"] = _positive(one.place, "weight", weight)
         self._leave(one, f"{key}[].")
         return Placed(one.place, check)
+
+    def _about_loading(self, place: Place, judged: dict[str, Any], loading: re.Match[str]) -> dict[str, Any]:
+        """No baseline can load the skill, and a judge is never shown that it was loaded, so this cannot be scored."""
+        cause = "statements that the agent loaded the skill are shown as rates, and are not in the score"
+        if all(note.message != cause for note in self.made.notes):
+            self.made.notes.append(Mistake(place, cause))
+        asks_for_more = re.search(r"\b(?:and|then)\b|[,;]", loading.string[loading.end() :])
+        return (judged if asks_for_more else {"usedSkill": self._names[0]}) | {"reportOnly": True}
 
     def _inputs(self, item: Fields) -> Iterator[Input]:
         for key, value in item.take_all(*_FILES):

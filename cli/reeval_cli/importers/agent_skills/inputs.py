@@ -9,6 +9,7 @@ from reeval_cli.importers import Placed
 from reeval_cli.importers.agent_skills.dialects import Case, label
 from reeval_cli.importers.agent_skills.finding import EVALS, MAIN, Suite
 from reeval_cli.importers.agent_skills.parsing import Unusable
+from reeval_cli.manifests import host
 
 # What the standard lays out as the skill itself. Some authors list these to say what the agent should read.
 _OWN = ("skill.md", "references", "scripts")
@@ -58,7 +59,8 @@ def _is_own(found: Path, suite: Suite) -> bool:
 def _locate(case: Case, suite: Suite, path: PurePosixPath) -> Path:
     """A path is from the skill's root in the standard, and from `evals/` in some public files."""
     roots = dict.fromkeys((suite.holder, suite.holder / EVALS, suite.skill, suite.holder / EVALS / "files"))
-    about, project = f"the input file {label(str(path))}", _project(suite.holder.resolve())
+    holder = suite.holder.resolve()
+    about, project = f"the input file {label(str(path))}", host.work_tree(holder) or holder
     found = next((root / path for root in roots if os.path.exists(root / path)), None)
     if not found:
         raise Unusable(case.place, f"{about} does not exist; a path is relative to {suite.holder}, or to its {EVALS}/")
@@ -70,8 +72,3 @@ def _locate(case: Case, suite: Suite, path: PurePosixPath) -> Path:
     if any(file.is_relative_to(real) for file in answers):
         raise Unusable(case.place, f"{about} holds the evals, and so their answers; name only what the agent needs")
     return found
-
-
-def _project(holder: Path) -> Path:
-    tops = (one for one in (holder, *holder.parents) if (one / ".git").exists() and one != Path.home())
-    return next(tops, holder)

@@ -13,6 +13,8 @@ from reeval_cli.importers.agent_skills import dialects, inputs
 from reeval_cli.importers.agent_skills.dialects import Case, label
 from reeval_cli.importers.agent_skills.finding import EVALS, Suite
 from reeval_cli.importers.agent_skills.parsing import Unusable
+from reeval_cli.manifests import host
+from reeval_cli.output.text import slugged
 from reeval_operator.api.mistakes import Mistake, Place
 from reeval_operator.clipping import listed
 from reeval_operator.errors import Invalid
@@ -57,26 +59,23 @@ def _entries(suite: Suite, options: Options, made: Imported) -> tuple[list[Entry
                 reading.refusals[case.name] = Mistake(case.place, f'case "{case.name}": {error.mistake.message}')
         made.notes += reading.notes
         made.refusals += (one for name, one in reading.refusals.items() if is_picked(name, options.cases or ["*"]))
+    withheld = {path for _, given in entries for path in given.left_to_skill}
+    shared = {path for _, given in entries for path in given.shared}
     own = {
-        "input files that are part of the skill come only with it": [
-            one for _, g in entries for one in g.left_to_skill
-        ],
-        "prompts name these parts of the skill, so the baseline gets them too": [
-            one for _, g in entries for one in g.shared
-        ],
+        "input files that are part of the skill come only with it": withheld,
+        "prompts name these parts of the skill, so the baseline gets them too": shared,
     }
     place = Place(suite.files[0])
-    made.notes += (Mistake(place, f"{what}: {listed(sorted(set(paths)))}") for what, paths in own.items() if paths)
+    made.notes += (Mistake(place, f"{what}: {listed(sorted(paths))}") for what, paths in own.items() if paths)
     return entries, timeout
 
 
 def slug(text: str) -> str:
-    words = "-".join(re.findall("[a-z0-9]+", text.lower()))
-    return (
-        words
-        if len(words) <= 40 and text.isascii() and words
-        else f"{words[:33]}-{digests.short(text)[:6]}".strip("-").replace("--", "-")
-    )
+    """A hash keeps names apart that would lose what tells them apart."""
+    words = slugged(text, len(text))
+    if words and len(words) <= 40 and text.isascii():
+        return words
+    return f"{slugged(text, 33)}-{digests.short(text)[:6]}".lstrip("-")
 
 
 class _Translation:
@@ -109,7 +108,7 @@ class _Translation:
             raise Invalid(f"{self._place}: a model grades these evals; add {agent}--judge MODEL, or an EvalRun's file")
 
     def _environment(self, name: str, source: dict[str, Any]) -> Placed:
-        """It lies on the run's own environment, which may bring an image, tools or other skills."""
+        """An arm extends the run's own environment, which may bring an image, tools or other skills."""
         root = self._suite.skill.resolve()
         inside = [file.resolve().relative_to(root) for file in self._suite.files if root in file.resolve().parents]
         answers = [f"!/{_literal(file.as_posix())}" for file in inside if file.parts[0] != EVALS]
@@ -157,7 +156,7 @@ class _Translation:
         return self._eval(f"{self._slug}-{slug(side)}", f"{label(name)[:150]}: {side}", spec, cases)
 
     def _eval(self, name: str, title: str, spec: dict[str, Any], cases: list[Placed]) -> Placed:
-        """What the user's EvalRun sets is left to it."""
+        """Sets `runs` and `timeout` only where the user's EvalRun does not."""
         defaults = {"runs": min(MOST_RUNS, math.ceil(ATTEMPTS_AN_ARM / len(cases))), "timeout": self._timeout}
         unset = {key: value for key, value in defaults.items() if value and key not in self._options.run}
         titled = {"name": title} if title != name else {}
@@ -173,9 +172,8 @@ class _Translation:
         if not _git(skill, "ls-tree", "--name-only", commit, "--", manifest.NAME, manifest.NAME.lower()):
             raise Unusable(Place(skill), f"it has no {manifest.NAME} at {ref}; leave --against out for a new skill")
         rest = ("--", ".", f":!{EVALS}")
-        if not _git(skill, "diff", "--name-only", commit, *rest) + _git(
-            skill, "ls-files", "-o", "--exclude-standard", *rest
-        ):
+        changed = _git(skill, "diff", "--name-only", commit, *rest)
+        if not changed and not _git(skill, "ls-files", "-o", "--exclude-standard", *rest):
             self._made.notes.append(Mistake(Place(skill), f"it is the same as at {ref}, so the arms do not differ"))
         path = _git(skill, "rev-parse", "--show-prefix").rstrip("/")
         return {"repo": Path(top), "ref": commit, **({"path": path} if path else {})}
@@ -196,12 +194,10 @@ def _literal(path: str) -> str:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """Empty if it fails. Inside a git hook, the variables would name another repository."""
-    variables = {
-        name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    }
+    """Returns its output, or nothing if it fails."""
+    command = ["git", "-C", str(folder), *arguments]
     try:
-        ended = subprocess.run(["git", "-C", folder, *arguments], env=variables, capture_output=True, check=False)
+        ended = subprocess.run(command, env=host.git_variables(), capture_output=True, check=False)
     except FileNotFoundError:
         raise Invalid("git is needed for --against; install it") from None
     return "" if ended.returncode else os.fsdecode(ended.stdout).strip("\n")

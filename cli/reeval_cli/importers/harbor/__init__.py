@@ -28,7 +28,8 @@ def read_all(paths: Sequence[Path], options: Options, machine: "Machine | None" 
     from reeval_cli.importers.harbor.task import Machine
     from reeval_operator.plan.cells import is_picked
 
-    machine = machine or Machine(os.environ, LocalImages().settings)
+    images = LocalImages()
+    machine = machine or Machine(os.environ, images.settings, images.pulled if options.may_pull else None)
     folders = list({folder.resolve(): folder for path in paths for folder in _tasks(path)}.values())
     imported, made = Imported(), []
     noted: dict[str, list[tuple[Place, str]]] = defaultdict(list)
@@ -52,7 +53,7 @@ def read_all(paths: Sequence[Path], options: Options, machine: "Machine | None" 
     if made:
         top = Place(paths[0] if len(paths) == 1 else Path(os.path.commonpath([one.resolve() for one in folders])))
         spec: dict[str, Any] = {"name": _name(folders), "cases": made}
-        if plain := sum("arms" not in case for case in made) % len(made):
+        if 0 < (plain := sum("arms" not in case for case in made)) < len(made):
             imported.notes.append(Mistake(top, f"both arms are the same in {plural(plain, 'task')} without skills"))
         if any("arms" in case for case in made):
             imported.manifests += [resource(top, "Environment", arm, cases.arm(options.run)) for arm in cases.ARMS]

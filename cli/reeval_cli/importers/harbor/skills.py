@@ -72,7 +72,7 @@ class Skills:
 
 
 def find(task: Task) -> Skills | None:
-    """They are what the Dockerfile copies to `skills_dir`, or else environment/skills."""
+    """A task's skills are what the Dockerfile copies to `skills_dir`, or else environment/skills."""
     named = task.config.environment.skills_dir
     wanted = named and posixpath.normpath(posixpath.join(str(task.image.workdir), named))
     sources = [

@@ -15,6 +15,7 @@ from reeval_cli.images import dockerfile
 from reeval_cli.images.dockerfile import Stage
 from reeval_cli.importers import Command
 from reeval_cli.importers.harbor.config import Config, Healthcheck
+from reeval_cli.output.text import slugged
 from reeval_operator.errors import Invalid
 
 LARGEST_TEXT = 1 << 20
@@ -34,6 +35,7 @@ class Machine(NamedTuple):
 
     variables: Mapping[str, str]
     image_settings: Callable[[str], Mapping[str, Any] | None]  # None for an image that is not here
+    pull: Callable[[str], Mapping[str, Any] | None] | None = None  # the same, after pulling it
 
 
 @dataclass
@@ -67,6 +69,8 @@ class Task:
         if not stage.base:
             raise Invalid("its Dockerfile has no FROM line")
         base = {} if _PLAIN_BASES.fullmatch(stage.base) else self.machine.image_settings(stage.base)
+        if base is None and self.machine.pull and not self.config.environment.docker_image:
+            base = self.machine.pull(stage.base)  # the build would pull it anyway
         if base is None and not workdir:
             raise Invalid(
                 f"its working directory is that of the image {stage.base}, which is not on this machine; "
@@ -196,7 +200,7 @@ def _globs(ignore_file: str, folder: str) -> list[str]:
 
 
 def slug(name: str) -> str:
-    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:50].strip("-") or "task"
+    return slugged(name, 50) or "task"
 
 
 def duration(seconds: float) -> str:

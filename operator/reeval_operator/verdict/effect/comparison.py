@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reeval_operator.api.evals import MOST_RUNS
+from reeval_operator.api.ceilings import MOST_RUNS
 from reeval_operator.contracts.verdict import Change, Lift, Measure, Word
 from reeval_operator.plan.cells import MOST_ATTEMPTS
 from reeval_operator.verdict.design import ALPHA, MIN_COUNTED, Design, Look
@@ -234,7 +234,7 @@ class _Family:
         )
 
     def _more_runs(self, tested: _Tested, estimate: interval.Estimate) -> int | None:
-        """Up to the first later look that the interval would decide, if the results so far held."""
+        """Counts the runs up to the first later look that would decide, if the results so far held."""
         tally, design = tested.tally, self._design
         if not tally.lift and not self._margin:
             return None
@@ -266,7 +266,7 @@ def _method(tally: Tally, look: Look, measure: Measure) -> str:
 
 @lru_cache(maxsize=64)
 def _looks_after(design: Design, pairs: int, arms: int) -> list[Look]:
-    """Those that a top-up could reach within the limits of a run."""
+    """Lists the later looks that a top-up could reach within the limits of a run."""
     most = min(MOST_RUNS, MOST_ATTEMPTS // (design.cases * arms))
     return [look for look in design.looks_up_to(most) if look.pairs > pairs]
 

@@ -26,7 +26,7 @@ def shuffles(tally: Tally) -> bool:
 
 
 def p_value(tally: Tally) -> float:
-    """In the direction of the lift, which is not zero."""
+    """Tests in the direction of the lift, which must not be zero."""
     values = tally.values if tally.lift > 0 else tally.values[::-1]
     return _within_cases(values, _ranges(tally)) if shuffles(tally) else _within_pairs(values)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 # One arm: by case name, indexed by run number. None is an attempt that does not count.
-Outcomes = Mapping[str, Sequence[float | None]]  # by case: passes, or scores
+Outcomes = Mapping[str, Sequence[float | None]]
 
 
 class Grid(NamedTuple):

@@ -3,9 +3,11 @@
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from reeval_cli import images
 from reeval_cli.images import delivery, making, recipes, tools
 from reeval_cli.images.recipes import Build, Recipe
 from reeval_operator.api.environment import Sandbox
@@ -144,3 +146,20 @@ def test_an_image_is_found_even_where_the_store_cannot_be_listed(listing):
     images._tool = Recorder()
     images._tool.repositories = lambda: listing
     assert (images.settings("here:1"), images.settings("absent:1")) == ({}, None)
+
+
+def test_nothing_is_built_for_a_release_that_would_refuse_root(monkeypatch):
+    recipe, built = Recipe("base", None, ("true",)), []
+    monkeypatch.setattr(delivery, "choose", lambda *_: None)
+    monkeypatch.setattr(making, "make_all", lambda wanted, _: built.append(wanted) or {recipe: {"image": "made"}})
+
+    def resolve(root, allowed):
+        operator = SimpleNamespace(settings=lambda: {"sandbox": {"allowRoot": allowed}})
+        remote = SimpleNamespace(operator=operator, namespace="team", api=SimpleNamespace(host=""))
+        images.resolve([(["sandbox"], recipe)], {"sandbox": {"root": root}}, remote, None)
+
+    with pytest.raises(InfraError, match=r"sandbox\.allowRoot=true"):
+        resolve(root=True, allowed=False)
+    resolve(root=True, allowed=True)
+    resolve(root=False, allowed=False)
+    assert len(built) == 2

@@ -1,5 +1,6 @@
 """What a skill's own evals become, in each dialect, and how their mistakes are told."""
 
+import io
 import json
 import random
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from reeval_cli.importers.gathering import Flags, drafted
+from reeval_cli.launch import consent
 from reeval_cli.manifests.choices import Choices
 from reeval_operator.errors import Invalid
 from tests.support.cluster import ROOT, resource
@@ -320,3 +322,65 @@ def test_what_is_imported_runs_unchanged_from_anywhere_and_is_never_overwritten(
         )
 
     assert without_paths(again) == without_paths(direct) and installed(again) == {"SKILL.md"}
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind", "is_scored"),
+    [
+        ("The agent read the tides SKILL.md before answering", "usedSkill", False),
+        ("Reads /workspace/skills/tides/SKILL.md.", "usedSkill", False),
+        ("Loaded the `tides` skill", "usedSkill", False),
+        ("The tides skill is selected and drives the answer", "judge", False),
+        ("Read SKILL.md, then ran low.sh", "judge", False),
+        ("Outlines the steps from SKILL.md", "judge", True),
+        ("Reads the skill's table correctly", "judge", True),
+        ("Opens skills.json", "judge", True),
+        ("Does not load the skill", "judge", True),
+    ],
+)
+def test_a_statement_that_the_skill_was_loaded_is_not_in_the_score(statement, kind, is_scored):
+    draft = made(tides([CASE | {"assertions": [statement, "Names a time"]}]))
+    _, check, other = draft.spec.to_json()["evals"][0]["cases"][0]["steps"]
+    assert (kind in check, "reportOnly" not in check, "reportOnly" in other) == (True, is_scored, False)
+    assert any("not in the score" in warning for warning in draft.warnings) != is_scored
+
+
+def test_a_case_that_asks_only_for_a_load_is_a_trigger_unless_its_expected_output_grades_it():
+    loads = CASE | {"assertions": ["Reads SKILL.md"]}
+    compare, triggers = made(tides([loads, loads | {"expected_output": "A time"}])).spec.evals
+    assert [one.name for one in (*compare.cases, triggers)] == ["2", "tides: should trigger"]
+    assert [step.report_only for step in compare.cases[0].steps[1:]] == [True, False]
+
+
+def test_a_large_imported_run_starts_only_with_consent_or_a_budget(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+    monkeypatch.setenv("KUBECONFIG", "absent")
+
+    def starts(*arguments):
+        ran = reeval("run", *arguments, *MODELS)
+        assert ran.code == 2 and ("kubeconfig absent" in ran.err) != ("201 paid attempts in 1 eval" in ran.err), ran.err
+        return "kubeconfig absent" in ran.err
+
+    budget = write(tmp_path, resource("EvalRun", "mine", {"budget": {"usd": "5"}}))
+    assert starts(tides(), "--runs=66") and not starts("tides", "--runs=67")
+    assert starts("tides", "--runs=67", "--yes") and starts("tides", budget, "--runs=67")
+    assert starts(write(tmp_path, evalrun()), "--runs=201")
+    with drafted([Path("tides")], Flags(agents=[MODELS[1]], judge=MODELS[3]), Choices(runs=67), needs_keys=True) as big:
+        for stream in ("sys.stdin", "sys.stderr"):
+            monkeypatch.setattr(stream, Terminal("\ny\n"))
+        with pytest.raises(Invalid, match="nothing was started"):
+            consent.ask(big)
+        consent.ask(big)
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def test_a_dry_run_says_the_same_power_once():
+    for name in "abcde":
+        tides(folder=f"all/{name}")
+    lines = reeval("run", "all", *MODELS, "--dry-run").out.splitlines()
+    assert "skills  with-a: a" in lines
+    assert [line.partition(" can ")[0] for line in lines if line.startswith("power")] == ["power  a, b, c and 2 more"]

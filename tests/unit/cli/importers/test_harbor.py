@@ -235,3 +235,14 @@ def test_the_whole_suite_is_planned_as_one_compare(tmp_path, monkeypatch):
         assert {case.name for case in eval_.cases} == harbor_tasks.TASKS.keys()
         assert [cell.environment.name for cell in eval_.cells] == ["without-skills", "with-skills"]
         assert sorted(bool(recipe.install) for _, recipe in made.images) == [False, True]
+
+
+def test_a_base_that_the_build_would_pull_gives_its_user_before_it_was_ever_here(tmp_path):
+    built = {"task.toml": TIMED, "environment/Dockerfile": "FROM acme.test/base\n"}
+    prebuilt = built | {"task.toml": f'{TIMED}[environment]\ndocker_image = "acme.test/task"\nworkdir = "/srv"'}
+    folders = [harbor_tasks.write(tmp_path / name, files) for name, files in (("built", built), ("pre", prebuilt))]
+    pulled = []
+    machine = Machine({}, {}.get, lambda image: pulled.append(image) or {"User": "dev", "WorkingDir": "/app"})
+    case = cases_of(harbor.read_all(folders, Options(Path()), machine))["built"]
+    assert (case["steps"][0]["user"], case["environment"]["sandbox"]["workdir"]) == ("dev", "/app")
+    assert pulled == ["acme.test/base"]

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -229,3 +230,25 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(no_color, coloured):
     os.close(ours), os.close(theirs)
     assert b"8/8" in screen
     assert (b"\x1b[32m" in screen) == coloured
+
+
+def test_a_short_time_has_digits_beside_its_change():
+    record = make_record()
+    for arm, seconds in zip(record["evals"][0]["arms"], (0.031, 0.042), strict=True):
+        arm["effort"]["seconds"] = seconds
+    arm["changes"] = {"time": {"percent": 35, "low": 10, "high": 60, "p": 0.01}}
+    assert re.search(r"time +31ms +42ms \(\+35%", shown(record))
+
+
+@pytest.mark.parametrize(("reason", "suggested"), [("BuildFailed", False), ("ImagePullFailed", True)])
+def test_a_retry_is_suggested_only_where_it_could_help(reason, suggested):
+    record = make_record({"plain": {"": "PE"}}) | {"outcome": "infra-error"}
+    record["attempts"][1]["fault"]["reason"] = reason
+    assert ("reeval retry" in shown(record)) == suggested
+
+
+def test_a_long_statement_leaves_room_for_why_it_failed():
+    record = make_record()
+    for attempt in record["attempts"]:
+        attempt["checks"][0] |= {"name": "Explains it " * 16, "message": "the judge answered no: it is never said"}
+    assert re.search(r"│ Explains it.*…: the judge answered no: it is never said", shown(record))
