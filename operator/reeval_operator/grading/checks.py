@@ -41,6 +41,7 @@ class Observed(NamedTuple):
     skills_loaded: Collection[str] = ()
     used: Mapping[str, float | None] = {}  # by limit; None if it is not known, and absent if it never could be
     partial: Collection[str] = ()  # those of `events`, `reply`, `hosts`, `changes` and `patch` that are not whole
+    sees_requests: bool = True  # if not, a skill counts as loaded only when the agent reads it with a tool
 
 
 class Finding(NamedTuple):
@@ -190,11 +191,17 @@ def called_mcp(wanted: Wanted, observed: Observed) -> Finding:
 def used_skill(wanted: Wanted, observed: Observed) -> Finding:
     name = wanted["value"]
     if name in observed.skills_loaded:
-        return Finding(True, f"the text of the skill {name} reached the model")
+        read = f"the text of the skill {name} reached the model"
+        return Finding(True, read if observed.sees_requests else f"the agent read the skill {name}")
     if name not in observed.skills_present:
         return Finding(False, f"this arm has no skill {name}", unavailable=True)
     loaded = _some(sorted(observed.skills_loaded))
-    return Finding(False, f"the text of the skill {name} never reached the model; skills that did: {loaded}")
+    if observed.sees_requests:
+        return Finding(False, f"the text of the skill {name} never reached the model; skills that did: {loaded}")
+    prompts = (event["text"] for event in observed.events if event["type"] == "prompt")
+    if any(re.search(rf"(?<!\S)/{re.escape(name)}(?![\w/-])", prompt) for prompt in prompts):
+        return Finding(None, f"a prompt names /{name}, so the harness's service may have loaded the skill unseen")
+    return Finding(False, f"the agent never read the skill {name}; skills that it did: {loaded}")
 
 
 def contacted(wanted: Wanted, observed: Observed) -> Finding:

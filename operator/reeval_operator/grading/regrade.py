@@ -32,11 +32,12 @@ def observed_in(summary: Summary, evidence: Evidence) -> Observed:
         reply=replied["text"] if replied else "",
         changes=evidence["changes"],
         hosts=stored["hosts"],
-        arrivals=summary.get("arrivals", []),
+        arrivals=stored.get("tools", summary.get("arrivals", [])),
         skills_present=stored["skillsPresent"],
         skills_loaded=stored["skillsLoaded"],
         used=stored["used"],
         partial=stored["partial"] + (["reply"] if replied and "cut" in replied else []),
+        sees_requests="tools" not in stored,
     )
 
 

@@ -58,7 +58,7 @@ def diagnose(
 ) -> Discovery:
     """`text` is the effect of the skills' text in the rules, and `finding` that of the variant against that arm."""
     loaded, watched = _loads(by_cell[variant["key"]], by_cell[baseline["key"]])
-    loads = f"loaded the skill in {loaded} of {watched} attempts" if watched else "showed no load of the skill"
+    loads = f"loaded the skill in {loaded} of {watched} attempts" if watched else "may have loaded the skill unseen"
     worse_than_rules = finding.word == "made it worse"
     unfound = (watched and rate_interval(loaded, watched)[1] < OFTEN) or (worse_than_rules and loaded < OFTEN * watched)
     level = baseline.get("score", 100 * baseline["passed"] / max(baseline["counted"], 1))
