@@ -18,6 +18,7 @@ from reeval_operator.api.base import (
     required,
     shaped,
 )
+from reeval_operator.api.ceilings import MOST_RUNS
 from reeval_operator.api.environment import EnvironmentSpec
 from reeval_operator.api.sources import File, Source
 from reeval_operator.api.steps import Solution, Step
@@ -26,7 +27,6 @@ from reeval_operator.contracts.attempt import Protocol
 HarnessId = Annotated[str, shaped(r"^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$", "ASCII letters, digits and ._:@+-=[]")]
 Measure = Literal["pass", "score", "tokens", "cost", "time"]
 MOST_CASES = 2000
-MOST_RUNS = 10_000
 
 
 class Compare(Model):

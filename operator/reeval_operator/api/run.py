@@ -18,8 +18,9 @@ from reeval_operator.api.base import (
     required,
     shaped,
 )
+from reeval_operator.api.ceilings import MOST_AT_ONCE, MOST_RUNS
 from reeval_operator.api.environment import EnvironmentSpec, EnvVar
-from reeval_operator.api.evals import MOST_RUNS, EvalDefaults, Gate, HarnessId, NamedEval
+from reeval_operator.api.evals import EvalDefaults, Gate, HarnessId, NamedEval
 from reeval_operator.api.sources import Digest, Repo
 from reeval_operator.harnesses import KINDS
 
@@ -136,7 +137,7 @@ class EvalRunSpec(EvalDefaults):
     evals: list[NamedEval] = many("The evals.", 200, keyed=True)
     eval_selector: Selector | None = optional("Adds the namespace's Eval objects that match.")
     only_cases: list[str] = many("Runs only the cases whose names hold one of these, or match it as a glob.", 100)
-    concurrency: int = optional("The most attempts at once. 8 by default.", 8, ge=1, le=5000)
+    concurrency: int = optional("The most attempts at once. 8 by default.", 8, ge=1, le=MOST_AT_ONCE)
     retries: int = optional("Replacements per attempt, for transient infra errors only. 2 by default.", 2, ge=0, le=10)
     budget: Budget | None = optional("Limits for the whole run.")
     verify: bool = optional("Proves the evals, with no model: a solution must pass, and doing nothing fail.", False)
