@@ -36,8 +36,9 @@ def measure(release, host):
         lines = scenes.replies("ask")[0].splitlines()
         return {way: list(map(float, line.split())) for way, line in zip(WAYS, lines, strict=True)}
 
-    for manner, options in (("on one connection", ""), ("each on a new connection", "-H 'Connection: close'")):
-        for count in (100, 1000):
+    manners = [("on one connection", "", 100), ("each on a new connection", "-H 'Connection: close'", 10)]
+    for manner, options, usual in manners:
+        for count in (usual, 10 * usual):
             times = timed(f"[1-{count}]", options)
             medians = (f"{way} {1000 * statistics.median(each):.1f} ms" for way, each in times.items())
             print(f"brokered, {count} requests that are echoed, {manner}, median: {', '.join(medians)}")

@@ -169,7 +169,7 @@ def test_an_echoed_secret_is_in_no_sandbox_record_or_log(lab):
     # Had it reached the sandbox, the supervisor would have masked it.
     assert MASK not in json.dumps(evidence)
     logs = lab.release.kubectl("logs", "-l", "app.kubernetes.io/component in (operator,gateway)", "--tail=-1").stdout
-    stored = operator_shell(lab.release, "find /data/runs -name '*.json*' -exec cat {} +")
+    stored = operator_shell(lab.release, "find /data/runs -type f -exec cat {} +")
     everything = echoed + logs + stored + json.dumps([lab.scenes.record, lab.release.get("evalruns")])
     assert "reeval_placeholder_" in stored and masker([SECRET, TOKEN])(everything) == everything
 

@@ -93,7 +93,7 @@ def scenes(release, unlisted_name, tmp_path_factory):
             "not directly": dropped(never),
         }
         allow_all = {
-            "DNS and a direct connection": f"{DIRECT} {url}",
+            "DNS and a direct connection": f"{DIRECT} --retry 5 {url}",
             "the proxy too": f"{GET} {url}",
             "not to an unlisted address": dropped(forbidden_address),
         }

@@ -1,4 +1,4 @@
-"""The gateway: the only way out of an attempt pod. It keeps no state, so it scales by replicas."""
+"""The gateway: the only way out of an attempt pod. It keeps only what it can fetch again, so it scales by replicas."""
 
 import asyncio
 import signal

@@ -104,6 +104,8 @@ class Proxy:
         phase, token = self._phase, self._token
         try:
             with client, suppress(OSError, ValueError):
+                # A brokered answer comes in several small writes, which must not wait for one another.
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 line, _, rest = _read_head(client).partition(b"\r\n")
                 host = target_of(line).host
                 self._note_asked(host)
