@@ -108,7 +108,7 @@ spec:
                     bedrock: {description: Reaches the model through Amazon Bedrock., type: object, x-kubernetes-preserve-unknown-fields: true}
                     vertex: {description: Reaches the model through Google's Vertex AI., type: object, x-kubernetes-preserve-unknown-fields: true}
                     price: {description: 'The model''s price, in place of its list price.', type: object, x-kubernetes-preserve-unknown-fields: true}
-                    kind: {description: 'The coding agent: acp, claude-code, codex, command, gemini, opencode.', maxLength: 253, pattern: ^(acp|claude-code|codex|command|gemini|opencode)$, type: string}
+                    kind: {description: 'The coding agent: acp, claude-code, codex, command, cursor, gemini, opencode.', maxLength: 253, pattern: ^(acp|claude-code|codex|command|cursor|gemini|opencode)$, type: string}
                     id: {description: 'Its name in results. By default it is made of kind, model, version and effort.', maxLength: 253, pattern: '^[A-Za-z0-9][A-Za-z0-9._:@+=\[\]-]*$', type: string}
                     model: {description: 'The model. `opencode`, `acp` and `command` take anthropic/MODEL, openai/MODEL or gemini/MODEL.', maxLength: 150, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@+=\[\]-]*$', type: string}
                     effort: {description: Reasoning effort., maxLength: 16, pattern: '^[a-z]+$', type: string}

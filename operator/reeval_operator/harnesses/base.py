@@ -27,6 +27,7 @@ class Driver:
     protocol: ClassVar[Protocol | None] = None  # None: any, named before the model
     speaks_events: ClassVar[bool] = True  # stdout is a stream of events, one a line; otherwise it is the reply
     converses: ClassVar[bool] = False  # it takes its prompts as messages, over the Agent Client Protocol
+    shows_requests: ClassVar[bool] = True  # if not, its maker's service asks the model, where we cannot read it
     aliases: ClassVar[tuple[str, ...]] = ()  # names of models that the harness itself resolves
     skills_folder: str  # where the Environment's `skills` go
     other_skills_folders: tuple[str, ...] = ()  # where else it looks, in the workspace or under `~/`

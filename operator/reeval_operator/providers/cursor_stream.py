@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from reeval_operator.providers.loose import Json
 
 WEB_TOOLS = ("webSearch", "webFetch", "fetch", "xSearch")
+CUT_SHORT = failures.broken("its stream ended before the turn did")
 
 _HEAD, _LAST_FRAME = 5, 2  # a frame begins with a byte of flags and four of length
 _TEXT, _CALL_BEGAN, _CALL_ENDED, _THINKING, _TURN_ENDED, _MODEL_CALL_ENDED = 1, 2, 3, 4, 14, 31
@@ -81,7 +82,7 @@ _SPENT = re.compile(r"(usage|spend(ing)?) limit|unpaid invoice", re.IGNORECASE)
 
 class Stream:
     def __init__(self) -> None:
-        self.answered = False  # the model has said or done something
+        self.answers = 0  # how many messages showed that the model said or did something
         self.ended = False  # the service has ended the turn
         self.failure: Failure | None = None
         self._counts: list[Counts] = []
@@ -111,17 +112,12 @@ class Stream:
             del self._buffer[:end]
         return calls
 
-    def close(self) -> None:
-        if not (self.ended or self.failure):
-            self.failure = failures.broken("its stream ended before the turn did")
-
     def _read_ending(self, ending: Json) -> None:
-        if "error" in ending and not self.ended:
-            self.failure = failure_of(loose.mapping(ending, "error"))
-        self.close()
+        if not self.ended:
+            self.failure = failure_of(loose.mapping(ending, "error")) if "error" in ending else CUT_SHORT
 
     def _read(self, update: Message) -> list[Call]:
-        self.answered |= any(kind in update for kind in (_TEXT, _THINKING, _CALL_BEGAN, _CALL_ENDED, _TURN_ENDED))
+        self.answers += any(kind in update for kind in (_TEXT, _THINKING, _CALL_BEGAN, _CALL_ENDED, _TURN_ENDED))
         if _MODEL_CALL_ENDED in update:
             self._count(update[_MODEL_CALL_ENDED], first=2)
         if _TURN_ENDED in update:

@@ -47,6 +47,12 @@ def opencode_call(tool, arguments):
     return [{"type": "tool_use", "part": {"tool": tool, "callID": tool, "state": state}}]
 
 
+def cursor_call(tool, arguments):
+    call = {"callId": tool, "toolCall": {"type": tool, "args": arguments}}
+    ended = {"toolCall": call["toolCall"] | {"result": {"status": "success", "value": {"exitCode": 0}}}}
+    return [call | {"type": "tool-call-started"}, call | ended | {"type": "tool-call-completed"}]
+
+
 # A command, an edit, an MCP call, a skill that is read as a file, the reply, and an ending in error.
 TURNS = {
     "claude-code": [
@@ -68,6 +74,15 @@ TURNS = {
         *codex_call("command_execution", command=f"/bin/bash -c 'cat {SKILL_FILE}'"),
         {"type": "item.completed", "item": {"id": "m", "type": "agent_message", "text": "Done."}},
         {"type": "turn.failed", "error": {"message": "broke"}},
+    ],
+    "cursor": [
+        {"type": "started", "session": "s-1"},
+        *cursor_call("shell", {"command": COMMAND}),
+        *cursor_call("edit", {"path": "/workspace/src/a.ts"}),
+        *cursor_call("mcp", {"providerIdentifier": "my-docs", "toolName": "find_page", "args": {"q": 1}}),
+        *cursor_call("read", {"path": SKILL_FILE}),
+        *({"type": "text-delta", "text": part} for part in ("Do", "ne.")),
+        {"type": "failed", "message": "broke"},
     ],
     "gemini": [
         {"type": "init", "session_id": "s-1"},
@@ -94,8 +109,9 @@ TURNS = {
 
 def start(kind, **fields):
     harness = harnesses.load(kind)
-    protocol, model = harness.provider(MODELS[kind])
-    given = {"model": MODELS[kind], "route": route(protocol, None, model), "mcp": [SERVER]}
+    named = (MODELS | {"cursor": "composer-2.5"})[kind]
+    protocol, model = harness.provider(named)
+    given = {"model": named, "route": route(protocol, None, model), "mcp": [SERVER]}
     return harness(agent(kind, **given | fields))
 
 

@@ -11,7 +11,7 @@ from reeval_operator.supervisor.agent.passages import LONGEST, Finder, Passage, 
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Arrival
-    from reeval_operator.providers.requests import Shown
+    from reeval_operator.providers.requests import Call, Shown
 
 # An entry in a list of skills: `- name: description`, `- name`, `<name>name</name>`, or the skill's path.
 _LISTED = re.compile(
@@ -86,6 +86,13 @@ class Arrivals:
             self._see_message(message)
         for output in filter(self._is_new, (call.output for call in shown.calls)):
             self._see_output(output)
+
+    def see_call(self, call: Call) -> None:
+        """For a call that no request shows. A service may leave a file's text out of its report, so the path counts."""
+        self._see_output(call.output)
+        path = call.arguments.get("path") if call.ok and call.tool == "read" and not call.output else None
+        for each in self._skills:
+            each.loaded |= str(path).endswith(f"/{each.skill.folder}/SKILL.md")
 
     def see_bare_tools(self, listing: object) -> None:
         """For an agent that leaves a server's name out of its tools'. A description tells them from its own."""

@@ -42,6 +42,7 @@ class Conversation:
         self.turn = 0
         self.reply_is_whole = True
         self.version = ""
+        self.sees_requests = True
         self.relay: Relay | None = None
         self.tools: dict[str, dict[str, str]] = {}  # of each MCP server: descriptions, by name
         self._sandbox = sandbox
@@ -63,6 +64,10 @@ class Conversation:
 
     def arrivals(self) -> list[Arrival]:
         """What the model's requests so far show of the rules, skills and MCP tools."""
+        return self.given() if self.sees_requests else []
+
+    def given(self) -> list[Arrival]:
+        """The rules, skills and MCP tools. Unless it `sees_requests`, only their names can be relied on."""
         if not self._witness:
             return []
         with self._reading:
@@ -94,7 +99,8 @@ class Conversation:
 
     def models(self) -> list[str]:
         """The models that have answered the agent."""
-        return sorted({call.get("served", call["model"]) for call in self.calls if call["by"] == "agent"})
+        calls = self.calls if self.sees_requests else []
+        return sorted({call.get("served", call["model"]) for call in calls if call["by"] == "agent"})
 
     def equip(self, spec: Spec, agent: Agent | None, link: OperatorClient) -> list[Skill]:
         """Starts the relay and writes the harness's files. Returns the skills that those files brought."""
@@ -107,7 +113,13 @@ class Conversation:
         if served["route"] or spec["judge"] or any("route" in server for server in served["mcp"]):
             from reeval_operator.supervisor.egress.relay import Relay
 
-            self.relay = Relay(spec["network"]["gateway"], served, sandbox.clock.stopped, sandbox.interrupt)
+            parts = (spec["network"]["gateway"], served, sandbox.clock.stopped, sandbox.interrupt)
+            if served["route"] and served["route"]["protocol"] == "cursor":
+                from reeval_operator.supervisor.egress.relay.cursor import CursorRelay
+
+                self.relay = CursorRelay(*parts, on_call=self._see_call)
+            else:
+                self.relay = Relay(*parts)
             self.relay.start()
         if not agent:
             return []
@@ -138,6 +150,7 @@ class Conversation:
         if self.relay and agent["route"]:
             self._witness = Witness(self._harness, self._skills, given, self.tools)
             self.relay.on_accepted = self._see
+            self.sees_requests = self._harness.shows_requests
         self._began = sandbox.clock.now()
 
     def send(self, turn: Mapping[str, Any], seconds: float) -> str | None:
@@ -234,7 +247,7 @@ class Conversation:
 
     def _require_arrival(self, *, ended_well: bool) -> None:
         """A `command` harness decides for itself whether to ask a model, which one, and what to offer it."""
-        if not (self._witness and self._harness.speaks_events):
+        if not (self._witness and self._harness.speaks_events and self.sees_requests):
             return
         if ended_well and not self._witness.asked:
             said = self._sandbox.tail(self.transcript.reply or self.stderr.text())
@@ -287,6 +300,18 @@ class Conversation:
             self._add_subagents(witness.see(request.headers, model, requests.read(route["protocol"], body)))
             if self._dialogue:
                 witness.arrivals.see_bare_tools(body.get("tools"))
+        self._hold_if_stopping()
+
+    def _see_call(self, call: requests.Call) -> None:
+        """Where the model's requests cannot be read, the harness's service reports each tool call."""
+        with self._alone("tool call"):
+            assert self._witness
+            self._harness.note_results([call])
+            self._witness.arrivals.see_call(call)
+        self._hold_if_stopping()
+
+    def _hold_if_stopping(self) -> None:
+        with self._reading:
             self._stopping |= self._stop_at is not None and self._stop_at in self.skills_loaded()
         if self._stopping:
             self._harness_ended.wait(30)  # without this answer, the harness cannot send another request

@@ -82,11 +82,12 @@ class Turns:
             reply=transcript.reply,
             changes=self._diff.changes(),
             hosts=self._contacted,
-            arrivals=conversation.arrivals(),
+            arrivals=conversation.given(),
             skills_present=conversation.skills_present(),
             skills_loaded=conversation.skills_loaded(),
             used=self._used(),
             partial=[part for part in whole if not whole[part]],
+            sees_requests=conversation.sees_requests,
         )
 
     def _used(self) -> dict[str, float | None]:
@@ -122,7 +123,7 @@ class Turns:
             "changes": self.safe_changes() == observed.changes,
             "patch": safe(self.patch()) == self.patch(),
         }
-        return {
+        observations: Observations = {
             "hosts": hosts,
             "skillsPresent": sorted(map(safe, observed.skills_present)),
             "skillsLoaded": sorted(map(safe, observed.skills_loaded)),
@@ -130,6 +131,9 @@ class Turns:
             "partial": [part for part, same in as_it_was.items() if not same or part in observed.partial],
             "spent": spent,
         }
+        if not observed.sees_requests:  # the summary then has no arrivals
+            observations["tools"] = [each for each in observed.arrivals if each["kind"] == "tool"]
+        return observations
 
 
 class StoredTurns:

@@ -7,12 +7,13 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from reeval_operator.errors import InfraError
 from reeval_operator.harnesses.base import NO_KEY
 from reeval_operator.providers import cursor, failures
-from reeval_operator.providers.cursor_stream import WEB_TOOLS, Stream, failure_in
+from reeval_operator.providers.cursor_stream import CUT_SHORT, WEB_TOOLS, Stream, failure_in
 from reeval_operator.supervisor.egress.relay.gateway_client import BROKEN, Answer, Request
 from reeval_operator.supervisor.egress.relay.relay import Relay
 from reeval_operator.supervisor.egress.relay.retry import fault
@@ -36,6 +37,12 @@ class _Run:
         self.client, self.stream = client, Stream()
         self.heard_at = time.monotonic()
         self.open = True
+        self.trusted = False
+        self.follows_silence = False  # the SDK gave up on a silent stream, which cost the turn time
+
+    @property
+    def fell_silent(self) -> bool:
+        return self.follows_silence or (self.open and time.monotonic() - self.heard_at > SILENCE)
 
     @property
     def is_read(self) -> bool:
@@ -43,20 +50,25 @@ class _Run:
 
 
 class CursorRelay(Relay):
-    """Only the main conversation's failures excuse the harness.
+    """Only failures of the main conversation, and of the sub-agents that the service starts, excuse the harness.
 
-    The agent's commands run while that stream is open, so a stream that they open is never taken for it.
+    The agent's commands run while the main stream is open, so a stream that they open is never taken for it.
     """
 
-    def __init__(self, gateway_host: str, agent: Agent, *arguments: Any, **options: Any) -> None:
+    def __init__(
+        self, gateway_host: str, agent: Agent, *arguments: Any, on_call: Callable[[Call], None], **options: Any
+    ) -> None:
+        """`on_call` is told of each tool call as it begins, and as it ends."""
         super().__init__(gateway_host, agent, *arguments, **options)
         assert agent["route"]
-        self.on_call: Callable[[Call], None] = lambda _: None  # told of each tool call as it begins, and as it ends
+        self._on_call = on_call
         self._service: ModelRoute = agent["route"]
         self._restricted = agent["restricted"]
         self._runs: list[_Run] = []
         self._main: _Run | None = None
-        self._opening = threading.Lock()
+        self._tasks: set[str] = set()  # the calls that start sub-agents
+        self._unmended: dict[str | None, InfraError] = {}  # passing failures, by the first id of the run that met each
+        self._lock = threading.Lock()
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -70,7 +82,7 @@ class CursorRelay(Relay):
     @property
     def excuse(self) -> InfraError | None:
         main = self._main
-        if main and main.open and not main.stream.ended and time.monotonic() - main.heard_at > SILENCE:
+        if main and main.fell_silent and not main.stream.ended:
             return self._fault(failures.broken("the service fell silent"))
         return super().excuse
 
@@ -101,12 +113,15 @@ class CursorRelay(Relay):
 
     def _serve_call(self, request: Request, client: Client) -> None:
         """A turn needs the catalogue of models and the SDK's own messages. It does without the account's settings."""
-        main, route = self._main if self._main and self._main.is_read else None, self._service
-        begins_turn = not main and (request.method, request.target) == ("GET", cursor.MODELS)
-        of_main = main and request.target == cursor.APPEND and main.id == request.headers.get("x-request-id")
-        answer = _explained(self.send(route, request, client.gone) if begins_turn else self.send_once(route, request))
-        if answer.failure and (begins_turn or of_main):
-            self._failed(answer.failure)
+        route, read = self._service, {run.id: run for run in self._runs if run.trusted and run.is_read}
+        if not read and (request.method, request.target) == ("GET", cursor.MODELS):
+            answer = _explained(self.send(route, request, client.gone))
+            self._excuse = answer.failure and self._fault(answer.failure)
+        else:
+            answer = _explained(self.send_once(route, request))
+            run = read.get(request.headers.get("x-request-id"))
+            if answer.failure and run and request.target == cursor.APPEND:
+                self._failed(run, answer.failure)
         client.answer(answer)
 
     def _serve_run(self, request: Request, client: Client) -> None:
@@ -115,7 +130,7 @@ class CursorRelay(Relay):
             answer = _explained(self.send_once(self._service, request))
             if answer.failure:
                 run.stream.failure = answer.failure
-                self._note(run)
+                self._failed(run, answer.failure)
                 client.answer(answer)
             else:
                 with answer.body:
@@ -124,57 +139,60 @@ class CursorRelay(Relay):
             run.open = False
 
     def _open(self, request: Request, client: Client) -> _Run:
-        run = _Run(request, client)
-        with self._opening:
+        run, task = _Run(request, client), request.headers.get("x-parent-agent-tool-call-id")
+        with self._lock:
             self._runs = [each for each in self._runs if each.open or each.stream.counts] + [run]
             last = self._main
-            if "x-parent-request-id" not in request.headers and not (last and last.is_read):
-                if last and last.open and last.first_id == run.first_id:
-                    run.heard_at = last.heard_at  # the SDK gave up on a silent stream
+            if not task and not (last and last.is_read):
+                run.follows_silence = bool(last and last.first_id == run.first_id and last.fell_silent)
                 self._main = run
-                self._retrier.harness_asked()
+            run.trusted = run is self._main or task in self._tasks
+        if run.trusted:
+            self._retrier.harness_asked()
         return run
 
     def _read(self, run: _Run, answer: Answer) -> Iterator[bytes]:
         """Each part is acted on before the client sees it, because the SDK may exit the moment that it does."""
         stream = run.stream
-        try:
+        with suppress(*BROKEN):  # the SDK sees that the last frame is missing
             for data in answer.chunks():
-                run.heard_at, failed = time.monotonic(), stream.failure
-                for call in stream.feed(data):
-                    self._called(call)
-                if not failed:
-                    self._note(run)
+                run.heard_at, answers, failed = time.monotonic(), stream.answers, stream.failure
+                calls = stream.feed(data)
+                if run.trusted and stream.answers > answers:
+                    self.answered, self._excuse = True, None
+                    self._set_broken(run, None)
+                for call in calls:
+                    self._called(run, call)
+                if stream.failure and not failed:
+                    self._failed(run, stream.failure)
                 yield data
-        except BROKEN:
-            pass  # the SDK sees that the last frame is missing
         if not (stream.ended or stream.failure or run.client.gone()):
-            stream.close()
-            self._note(run)
+            self._failed(run, CUT_SHORT)
 
-    def _called(self, call: Call) -> None:
-        self.on_call(call)
+    def _called(self, run: _Run, call: Call) -> None:
+        if run.trusted and call.tool == "task":
+            self._tasks.add(call.id)
+        self._on_call(call)
         if self._restricted and call.tool in WEB_TOOLS and call.ok:
             message = f"Cursor's service ran {call.tool}, though egress is restricted and it was told not to"
             self._on_fault(InfraError("HarnessFailed", message))
 
-    def _note(self, run: _Run) -> None:
-        failure = run.stream.failure
-        if run is self._main and run.stream.answered:
-            self.answered, self.broken, self._excuse = True, None, None
-        if failure and failure.of_account:
-            self._on_fault(self._fault(failure))
-        elif failure and run is self._main:
-            self._failed(failure)
-
-    def _failed(self, failure: Failure) -> None:
+    def _failed(self, run: _Run, failure: Failure) -> None:
         """The SDK tries again after a passing failure, and the attempt's clock stands still while it waits."""
-        self.throttled += failure.reason == "ProviderThrottled"
-        if failure.passing:
-            self.broken = self._fault(failure)
+        if failure.of_account:
+            self._on_fault(self._fault(failure))
+        elif run.trusted and failure.passing:
+            self.throttled += failure.reason == "ProviderThrottled"
+            self._set_broken(run, self._fault(failure))
             self._retrier.await_harness()
-        elif not (self.answered and failure.reason in ("RequestRejected", "Refused")):
+        elif run is self._main and not (self.answered and failure.reason in ("RequestRejected", "Refused")):
             self._excuse = self._fault(failure)
+
+    def _set_broken(self, run: _Run, error: InfraError | None) -> None:
+        with self._lock:
+            self._unmended.pop(run.first_id, None)
+            self._unmended |= {run.first_id: error} if error else {}
+            self.broken = next(iter(self._unmended.values()), None)
 
     def _fault(self, failure: Failure) -> InfraError:
         return fault(failure, self._service["host"], self._service["model"])
