@@ -149,9 +149,11 @@ class _Relay:
         if 300 <= answer.status < 400:
             raise _Refusal(502, "redirect", f"{answer.url.host} redirects, which is never followed; give the final URL")
         headers = wire.response_headers(answer.headers.items())
-        headers = {name: wire.masked(value.encode(), self._secrets).decode() for name, value in headers.items()}
-        # An MCP server's results may well hold its plain headers, and Cursor's frames are binary, with their lengths.
-        as_it_is = answer.ok and self._claims["protocol"] in ("mcp", "cursor")
+        is_mcp = self._claims["protocol"] == "mcp"  # its plain headers count as secrets, and its answers may hold them
+        if not is_mcp:
+            headers = {name: wire.masked(value.encode(), self._secrets).decode() for name, value in headers.items()}
+        # Cursor's frames are binary, and state their lengths.
+        as_it_is = answer.ok and (is_mcp or self._claims["protocol"] == "cursor")
         mask = wire.Mask([] if as_it_is else self._secrets, _SHORTEST_IN_ANSWER if answer.ok else wire.SHORTEST_SECRET)
         response = web.StreamResponse(status=answer.status, headers=headers)
         try:

@@ -187,7 +187,7 @@ def _of_agents(eval_: Eval) -> Iterator[str]:
 def _of_models(plan: Plan) -> Iterator[str]:
     for harness in plan.spec.harnesses:
         yield from (f"harness {harness.name}: {problem}" for problem in _of_harness(harness))
-    for eval_ in plan.parts:
+    for eval_ in plan.evals:
         if judge := eval_.judge:
             yield from (f"judge {judge.model}: {problem}" for problem in routes.problems(judge, judge.provider))
 
@@ -239,7 +239,7 @@ def _of_budget(plan: Plan) -> Iterator[str]:
     if budget.usd:
         models: list[tuple[ModelAccess, tuple[Protocol, str] | None]]
         models = [(harness, provider_of(harness)) for harness in plan.spec.harnesses]
-        models += [(eval_.judge, eval_.judge.provider) for eval_ in plan.parts if eval_.judge]
+        models += [(eval_.judge, eval_.judge.provider) for eval_ in plan.evals if eval_.judge]
         for access, provider in models:
             if provider and not _is_priced(access, provider):
                 yield f"budget.usd: the price of {provider[1]} is not known; give its `price`, or cap `tokens`"
