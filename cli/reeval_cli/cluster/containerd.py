@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,8 @@ def load(image: str, nodes: list[list[str]]) -> None:
     archive.unlink()
 
 
-def copy_loaded(first: list[str], node: list[str], folder: Path) -> None:
-    """Gives a new node the images that were loaded into the first. It unpacks each when a pod first needs it."""
+def copy_loaded(first: list[str], node: list[str], folder: Path, unpack: Sequence[str]) -> None:
+    """Gives a new node the images that were loaded into the first. Those not in `unpack` wait for their first pod."""
     images, layout = loaded(run(*first, *CTR, "images", "list")), folder / "images"
     layout.mkdir()
     run("cp", "--archive", "--link", paths.state() / CONTENT / "blobs", layout)
@@ -41,9 +42,12 @@ def copy_loaded(first: list[str], node: list[str], folder: Path) -> None:
     ]
     (layout / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": entries}))
     (layout / "oci-layout").write_text(json.dumps({"imageLayoutVersion": "1.0.0"}))
-    send = 'tar --create --directory "$0" oci-layout index.json blobs | "$@"'
+    # Tar exits with 1 if another new node links a file while it is being read.
+    send = '{ tar --create --directory "$0" oci-layout index.json blobs || test $? = 1; } | "$@"'
     run("bash", "-o", "pipefail", "-c", send, layout, *node, *CTR, "images", "import", "--no-unpack", "-")
     shutil.rmtree(layout)
+    for digest in (digest for name, _, digest in images if name in unpack):
+        run(*node, *CTR, "snapshots", "unpack", digest)
 
 
 def loaded(listing: str) -> list[list[str]]:

@@ -44,7 +44,7 @@ def up(with_uplink: bool = False, nodes: int | None = None) -> None:
         load_once(image)
         if not docker:
             load_once(bases.pause(image))
-            workers.resize(nodes or workers.count())
+            workers.resize(nodes or workers.count(), unpack=[image, paths.SANDBOX_IMAGE])
             if with_uplink:
                 uplink.connect()
         release.install(image)

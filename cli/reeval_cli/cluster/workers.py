@@ -1,6 +1,7 @@
 """Adds and removes the nodes beyond the first, in a running cluster in Linux namespaces."""
 
 import shutil
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +35,7 @@ class Worker:
         own = f"/proc/{self.pid()}/ns"
         return [*namespaces.entry(), "nsenter", f"--net={own}/net", f"--mount={own}/mnt"]
 
-    def start(self, taint: str = "") -> None:
+    def start(self, unpack: Sequence[str] = (), taint: str = "") -> None:
         """Returns once it is ready and holds every loaded image. `taint` is as in `kubectl taint`."""
         say(f"Starting {self.name}")
         namespaces.copy_scripts(self.folder)
@@ -46,7 +47,7 @@ class Worker:
             run(*namespaces.entry_with_pids(), *env, *detached, *namespaces.LAUNCH, "node/worker.sh")
             wait_until((self.folder / "pid").exists, 30)  # it holds its lock by then
             self._wait_for("wants-images")
-            containerd.copy_loaded(namespaces.entry(), self.entry(), self.folder)
+            containerd.copy_loaded(namespaces.entry(), self.entry(), self.folder, unpack)
             (self.folder / "wants-images").unlink()
             self._wait_for("booted")
         except ClusterError:
@@ -92,10 +93,10 @@ def count() -> int:
     return 1 + len(existing())
 
 
-def resize(nodes: int, taint: str = "") -> None:
+def resize(nodes: int, unpack: Sequence[str] = ()) -> None:
     """Leaves this many nodes, with the first. One that has died, or never finished starting, is replaced."""
     wanted = [Worker(number) for number in range(2, nodes + 1)]
     sound = [one for one in wanted if one.is_alive() and (one.folder / "booted").exists()]
     with ThreadPoolExecutor() as pool:
         list(pool.map(Worker.remove, [one for one in existing() if one not in sound]))
-        list(pool.map(lambda one: one.start(taint), [one for one in wanted if one not in sound]))
+        list(pool.map(lambda one: one.start(unpack), [one for one in wanted if one not in sound]))
