@@ -17,7 +17,16 @@ def connect(address: str, port: int) -> socket.socket:
         raise
     connection.settimeout(None)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    notice_death(connection)
     return connection
+
+
+def notice_death(connection: socket.socket) -> None:
+    """A peer whose node has died closes nothing. With this, a read from it fails with TimeoutError within 20 s."""
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option, value in (("TCP_KEEPIDLE", 5), ("TCP_KEEPINTVL", 3), ("TCP_KEEPCNT", 5)):
+        if hasattr(socket, option):  # macOS, where unit tests may run, lacks the first
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), value)
 
 
 def port_is_open(port: int) -> bool:

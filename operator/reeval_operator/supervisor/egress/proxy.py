@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import socket
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from reeval_operator.contracts import pod_layout
@@ -13,7 +14,7 @@ from reeval_operator.errors import InfraError
 from reeval_operator.supervisor.sockets import connect
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Literal
 
     from reeval_operator.contracts.attempt import Host, Network
@@ -27,7 +28,8 @@ _REFUSED = f"\r\n{pod_layout.REFUSED_HEADER}:".encode()
 
 
 class _Tunnel:
-    def __init__(self, client: socket.socket) -> None:
+    def __init__(self, client: socket.socket, on_fault: Callable[[InfraError], None]) -> None:
+        self._on_fault = on_fault
         self.ends = [client]
         self.heard_at = time.monotonic()
         self.idle_limit = pod_layout.IDLE_LIMIT
@@ -37,11 +39,20 @@ class _Tunnel:
         self.heard_at, self.idle_limit = time.monotonic(), pod_layout.HALF_CLOSED_IDLE_LIMIT
 
     def pipe(self, source: socket.socket, sink: socket.socket) -> None:
-        with suppress(OSError):
+        with self.until_broken():
             while data := source.recv(1 << 17):
                 self.heard_at = time.monotonic()
                 sink.sendall(data)
         _shut(sink, socket.SHUT_WR)
+
+    @contextmanager
+    def until_broken(self) -> Iterator[None]:
+        """Either end may hang up. But a gateway whose node has died breaks the agent's work through no fault of its."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno in (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH):
+                self._on_fault(InfraError("GatewayUnavailable", "the gateway stopped answering on an open connection"))
 
     def cut(self) -> None:
         for end in self.ends:
@@ -100,10 +111,10 @@ class Proxy:
     def _serve(self, client: socket.socket) -> None:
         from reeval_operator.network.hosts import target_of
 
-        self._tunnels.add(tunnel := _Tunnel(client))
+        self._tunnels.add(tunnel := _Tunnel(client, self._on_fault))
         phase, token = self._phase, self._token
         try:
-            with client, suppress(OSError, ValueError):
+            with client, tunnel.until_broken(), suppress(ValueError):
                 # A brokered answer comes in several small writes, which must not wait for one another.
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 line, _, rest = _read_head(client).partition(b"\r\n")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from reeval_operator.contracts import pod_layout
 from reeval_operator.providers import failures, wire
 from reeval_operator.providers.failures import Failure
+from reeval_operator.supervisor.sockets import notice_death
 
 if TYPE_CHECKING:
     from reeval_operator.contracts.attempt import Route
@@ -58,6 +59,7 @@ def send(gateway: tuple[str, int], route: Route, request: Request) -> Answer:
     headers = request.headers | {pod_layout.TOKEN_HEADER: route["token"], "connection": "close"}
     try:
         connection.connect()
+        notice_death(connection.sock)
         connection.sock.settimeout(_READ_TIMEOUT)
         connection.request(request.method, request.target, request.body, headers)
         response = connection.getresponse()
