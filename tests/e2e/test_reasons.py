@@ -36,7 +36,8 @@ def test_each_trouble_has_its_own_message_and_is_met_once(troubled, reason):
     (failure,) = run.status["evals"][0]["failures"]
     assert TROUBLES[reason][1] in failure["message"]
     assert {attempt["fault"]["reason"] for attempt in run.record["attempts"]} == {reason}
-    assert sum(attempt["tries"] for attempt in run.record["attempts"]) <= 1
+    most = 2 if reason == "ImageUnavailable" else 1  # a second pod shows that the fault is not one node's
+    assert sum(attempt["tries"] for attempt in run.record["attempts"]) <= most
 
 
 def test_a_missing_key_names_those_that_exist(release):

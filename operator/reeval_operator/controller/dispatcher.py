@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reeval_operator.contracts import pod_layout
 from reeval_operator.contracts.record import Overview, record_id
 from reeval_operator.controller import metrics
-from reeval_operator.controller.kube import pods
+from reeval_operator.controller.kube import pod_diagnosis, pods
 from reeval_operator.controller.kube.client import Object
 from reeval_operator.controller.prepare.fetching import Fetcher
 from reeval_operator.controller.runs.run import Run
@@ -128,6 +128,8 @@ class Dispatcher:
                 self.see_pod(pod)
             elif "deletionTimestamp" not in pod["metadata"]:
                 unwanted.append(pod["metadata"]["name"])
+            if pod_diagnosis.is_stranded(pod, self._services.clock()):
+                await kube.delete("pods", pod["metadata"]["name"], gracePeriodSeconds=0)
         for name in unwanted:
             await kube.delete("pods", name)
         for policy in await kube.list("networkpolicies", labelSelector=pod_layout.RUN_LABEL):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from reeval_operator.contracts import pod_layout
 from reeval_operator.controller.kube import pods, policies
 from reeval_operator.controller.kube.client import Object, Refused
+from reeval_operator.controller.kube.placement import Placement, place, raise_to_minimums
 from reeval_operator.controller.kube.pod_diagnosis import Trouble
 from reeval_operator.controller.services import Services
 from reeval_operator.errors import InfraError, Invalid
@@ -42,14 +43,13 @@ class Launcher:
         return await self._kube.get("pods", pods.pod_name(self._run, key))
 
     async def launch(
-        self, key: str, job: Job, image: str, wanted: Callable[[], bool], waits: Callable[[Trouble], None]
+        self, key: str, job: Job, placement: Placement, wanted: Callable[[], bool], waits: Callable[[Trouble], None]
     ) -> None:
         """Returns once the pod exists or is no longer wanted. Raises InfraError if it cannot be made."""
         services = self._services
         token = services.sealer.seal("attempt", {"run": self._run["uid"], "key": key}, TOKEN_LIFETIME)
         pod = pods.manifest(self._run, key, job, token, self._settings, services.cluster)
-        for container in pod["spec"]["containers"][1:]:  # all but the supervisor
-            container["image"] = image
+        place(pod, placement)
 
         def wait(reason: str) -> Callable[[str], None]:
             return lambda message: waits(Trouble(reason, message, math.inf))
@@ -60,6 +60,8 @@ class Launcher:
                     if wanted():
                         await self._kube.create("pods", pod, wait("ApiUnavailable"))
             except Refused as refused:
+                if raise_to_minimums(pod, str(refused)):
+                    return await create()
                 if "exceeded quota" not in str(refused):
                     raise
                 wait("Quota")(f"the namespace's quota has no room: {str(refused).partition('quota: ')[2]}")

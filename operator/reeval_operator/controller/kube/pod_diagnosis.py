@@ -1,6 +1,7 @@
 """What a pod's status says about a try that has posted no result. Pure."""
 
 import re
+from datetime import datetime
 from typing import NamedTuple
 
 from reeval_operator.contracts import faults, pod_layout
@@ -13,6 +14,8 @@ _NO_SUCH_IMAGE = re.compile(r"not found|manifest unknown|access denied|unauthori
 _OWN_DISK = re.compile(r"usage of emptydir|ephemeral local storage usage exceeds|exceeded its local ephemeral", re.I)
 _CROWDED = re.compile(r"Insufficient|Too many pods")
 REPORT_WAIT = 8.0  # how long a supervisor gets to report a broken container itself
+LONGEST_PULL_STALL = 60.0
+_LEAVING_WAIT = 10.0  # a node that lives removes a deleted pod well within this
 
 
 class Trouble(NamedTuple):
@@ -36,12 +39,45 @@ def image_id(pod: Object) -> str:
     return str(_containers(pod).get("agent", {}).get("imageID", ""))
 
 
+def node(pod: Object) -> str:
+    return str(pod.get("spec", {}).get("nodeName", ""))
+
+
+def is_taken_up(pod: Object) -> bool:
+    """Whether a kubelet reports on the pod."""
+    return bool(_containers(pod))
+
+
+def sandbox_has_started(pod: Object) -> bool:
+    return bool(image_id(pod) or _state(pod, "agent", "running"))
+
+
+def has_all_images(pod: Object) -> bool:
+    return is_taken_up(pod) and all(one.get("imageID") for one in _containers(pod).values())
+
+
+def image_change(pod: Object, first_image_id: str | None) -> str | None:
+    """Says how the pod's image differs from the run's, if it does."""
+    now, first = (text.rpartition("@")[2] for text in (image_id(pod), first_image_id or ""))
+    # A node may know one image by several digests, and report another than the pod asked for.
+    by_digest = any(one["name"] == "agent" and "@" in one.get("image", "") for one in _specs(pod))
+    if by_digest or not now or not first or now == first:
+        return None
+    return f"the sandbox image changed during the run, from {first} to {now} on {node(pod)}; pin it by its digest"
+
+
+def is_stranded(pod: Object, now: float) -> bool:
+    """Whether Kubernetes has given up on the pod's node. Only that node could confirm the pod's deletion."""
+    deleted_at = pod["metadata"].get("deletionTimestamp")
+    if not deleted_at or _condition(pod, "DisruptionTarget").get("reason") != "DeletionByTaintManager":
+        return False
+    return now - datetime.fromisoformat(deleted_at).timestamp() > _LEAVING_WAIT
+
+
 def amend(summary: Summary, pod: Object, first_image_id: str | None) -> Summary:
     """Adds to a try's ending what only the pod's status shows."""
-    now, first = (text.rpartition("@")[2] for text in (image_id(pod), first_image_id or ""))
-    if now and first and now != first and summary["outcome"] != "skipped":
-        message = f"the sandbox image changed during the run, from {first} to {now}; pin it by its digest"
-        return summary | faults.summary("ImageChanged", message)
+    if summary["outcome"] != "skipped" and (change := image_change(pod, first_image_id)):
+        return summary | faults.summary("ImageChanged", change)
     if summary["outcome"] != "pass" and (memory := _memory_note(pod)) and memory not in summary["message"]:
         return summary | {"message": f"{summary['message']}: {memory}"}
     return summary
@@ -57,13 +93,17 @@ def never_started(pod: Object, waited: float) -> Trouble:
 
 def _memory_note(pod: Object) -> str | None:
     """Under cgroup v2 the memory limit ends the whole container, so the supervisor cannot tell why."""
-    for container in pod.get("spec", {}).get("containers", []):
+    for container in _specs(pod):
         name = container["name"]
         if _state(pod, name, "terminated").get("reason") == "OOMKilled":
             limit = container["resources"].get("limits", {}).get("memory", "the node's")
             where = "supervisorResources in the chart" if name == "supervisor" else "sandbox.resources"
             return f"the {name} container hit its memory limit ({limit}), which {where} sets"
     return None
+
+
+def _specs(pod: Object) -> list[Object]:
+    return list(pod.get("spec", {}).get("containers", []))
 
 
 def _containers(pod: Object) -> dict[str, Object]:
@@ -94,6 +134,8 @@ def _disrupted(pod: Object) -> Trouble | None:
     if status.get("phase") == "Failed" and reason:
         return Trouble("PodLost", f"the node ended the pod ({reason}): {said}")
     if (disruption := _condition(pod, "DisruptionTarget")).get("status") == "True":
+        if disruption.get("reason") == "DeletionByTaintManager":
+            return Trouble("PodLost", f"the node {node(pod)} stopped answering, or was tainted NoExecute")
         why = disruption.get("message") or disruption.get("reason")
         return Trouble("PodLost", f"the pod was evicted: {why}")
     return LOST if "deletionTimestamp" in pod["metadata"] else None
@@ -146,7 +188,7 @@ def _stuck(pod: Object, patience: float) -> Trouble | None:
         if reason in ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"):
             for_good = reason in ("InvalidImageName", "ErrImageNeverPull") or _NO_SUCH_IMAGE.search(said)
             message = f"the image {container['image']} cannot be pulled; check its name and imagePullSecrets: {said}"
-            return Trouble("ImageUnavailable", message, 0 if for_good else min(patience, 60))
+            return Trouble("ImageUnavailable", message, 0 if for_good else min(patience, LONGEST_PULL_STALL))
         if reason in ("CreateContainerConfigError", "CreateContainerError", "RunContainerError"):
             return Trouble("ContainerRefused", f"the {name} container cannot be made: {said}", min(patience, 30))
     return None

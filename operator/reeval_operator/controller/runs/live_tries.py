@@ -69,7 +69,8 @@ class LiveTries:
         self.tries = await guarded(read)
         for key in found.keys() - self.tries.open.keys():
             self._services.spawn(self.launcher.remove(key))
-        for key in list(self.tries.open):
+        # Those that run come first, as the first image that is seen is the one that counts.
+        for key in sorted(self.tries.open, key=lambda key: not self.tries.open[key].state.pod_uid):
             self.tries.see_pod(key, found.get(key))
             if key in found and pods.operator_of(found[key]) != self._services.cluster.operator:
                 self.send(key, try_state.PodSeen(pod_diagnosis.CUT_OFF))
@@ -90,6 +91,8 @@ class LiveTries:
         return TryView(key, one.job, one.state, one.earlier) if one else None
 
     def send(self, key: str, event: Event) -> None:
+        if isinstance(event, try_state.SpecAsked) and self.tries.holds_back(key):
+            return
         self.tries.send(key, event)
         self._wake()
 
@@ -162,7 +165,7 @@ class LiveTries:
                 await self.launcher.launch(
                     one.key,
                     one.job,
-                    self.tries.image_for(one),
+                    one.placement,
                     lambda: not one.result and not self._closed,
                     not_created,
                 )

@@ -3,7 +3,6 @@
 It does no I/O. Actions go to `perform`, whose outcomes come back as events, and the clock is passed in.
 """
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -14,7 +13,9 @@ from reeval_operator.contracts.record import Preparing, RunningAttempt, Try, Usa
 from reeval_operator.contracts.verdict import RunOutcome
 from reeval_operator.controller.kube import pod_diagnosis
 from reeval_operator.controller.kube.client import Object
+from reeval_operator.controller.kube.placement import Placement
 from reeval_operator.controller.runs import limits, try_state
+from reeval_operator.controller.runs.node_images import NodeImages
 from reeval_operator.controller.runs.results import COUNTED, as_held
 from reeval_operator.controller.runs.schedule import DECIDED, Schedule
 from reeval_operator.controller.runs.throttle import Throttle
@@ -48,6 +49,9 @@ class OpenTry:
     job: specs.Job
     number: int
     state: State
+    images: NodeImages
+    placement: Placement
+    held_back: bool = False  # it has asked for its spec, before its node said which image it has
     pod: Object = field(default_factory=dict)  # as last seen
     phase: Phase = "pending"
     spend: limits.Spend = field(default_factory=limits.Spend)
@@ -65,13 +69,6 @@ class OpenTry:
         return self.spend.update([call for call in calls if call["by"] == "judge"] if self.earlier else calls)
 
 
-def pinned(image: str, image_id: str) -> str:
-    """An id can stand for the image only if it is a digest in the same repository. One that was loaded has none."""
-    repository, _, digest = image_id.rpartition("//")[2].partition("@")
-    named = re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
-    return f"{named}@{digest}" if digest and f"/{repository}".endswith(f"/{named}") else image
-
-
 class Tries:
     def __init__(self, work: Work, found: Found, clock: Clock, perform: Callable[[OpenTry, Action], None]) -> None:
         """Picks up from what was found. It performs nothing yet, so it may be built in a thread."""
@@ -85,7 +82,8 @@ class Tries:
         left_open = {key: key.split(".") for key in sorted((found.pods.keys() | found.claims.keys()) - ended)}
         self.schedule = Schedule(work, found.ended, [item for item, _ in left_open.values()])
         self.results = self.schedule.results
-        self._pulled = dict(self.results.image_ids)  # the first id that a node gave, by image
+        self._first_ids = dict(self.results.image_ids)
+        self._images: dict[tuple[str, ...], NodeImages] = {}
         for key, (item_id, number) in left_open.items():
             if item := self.results.items.get(item_id):
                 state = try_state.recover(found.claims.get(key), clock(), has_steps=isinstance(item, Attempt))
@@ -114,10 +112,10 @@ class Tries:
             self.schedule.skip_the_rest(skipped)
         longest, tick = max(self._patience, LONGEST_START), try_state.Tick(others_run)
         for key, one in list(self.open.items()):
-            item, state = one.job.item, one.state
+            item, state, excused = one.job.item, one.state, one.state.trouble or one.held_back
             if self.stop or (isinstance(item, Attempt) and item.eval in self.schedule.decided):
                 self.send(key, try_state.Stopped(skipped))
-            elif state.stage == "starting" and not state.trouble and self._clock() - state.since > longest:
+            elif state.stage == "starting" and self._clock() - state.since > longest and not excused:
                 self.send(key, try_state.PodSeen(pod_diagnosis.never_started(one.pod, longest)))
             self.send(key, tick)
 
@@ -132,16 +130,17 @@ class Tries:
             trouble = pod_diagnosis.read(pod, steps_began=one.state.steps_began, scheduling_patience=self._patience)
         else:
             trouble = pod_diagnosis.LOST
-        if image_id := pod_diagnosis.image_id(one.pod):
-            self._pulled.setdefault(one.job.prepared.image, image_id)
-        elif trouble and trouble.reason == "ImageUnavailable" and one.job.prepared.image in self._pulled:
-            trouble = trouble._replace(reason="PullStalled")  # another node has it, so the fault is this node's
+        if pod:
+            alike = (other for other in self.open.values() if other.images is one.images and not other.state.trouble)
+            untroubled = ((other.pod, other.placement) for other in alike)
+            trouble = one.images.see(pod, one.placement, trouble, untroubled, self._clock())
         self.send(key, try_state.PodSeen(trouble))
 
-    def image_for(self, one: OpenTry) -> str:
-        """By digest once that is known, as nodes may hold different images under one tag."""
-        image = one.job.prepared.image
-        return pinned(image, self.results.image_ids.get(image) or self._pulled.get(image, ""))
+    def holds_back(self, key: str) -> bool:
+        """Whether a pod that asks for its spec must ask again, so that no agent is paid for on another image."""
+        if one := self.open.get(key):
+            one.held_back = not one.images.may_start(one.pod, one.placement)
+        return bool(one and one.held_back)
 
     def report(self, one: OpenTry, progress: Progress) -> None:
         item, one.phase = one.job.item, progress["phase"]
@@ -203,11 +202,20 @@ class Tries:
 
     def _add(self, item: Attempt | Build, number: int, state: State) -> OpenTry:
         proven = isinstance(item, Attempt) and item.eval.judge in self.results.proven_judges
-        one = OpenTry(specs.job_for(item, self.work, self.results.published, try_judge=not proven), number, state)
+        job = specs.job_for(item, self.work, self.results.published, try_judge=not proven)
+        images = self._images_of(job)
+        placement = images.placement(self._clock())
+        # A pod that an earlier operator made may have asked for the tag.
+        one = OpenTry(job, number, state, images, placement if state.stage == "creating" else Placement(images.image))
         if earlier := self.results.resumable.get(item.id):
             one.earlier, one.job = earlier, replace(one.job, install=None, try_judge=False, starts_agent=False)
         self.open[one.key] = one
         return one
+
+    def _images_of(self, job: specs.Job) -> NodeImages:
+        names = (job.prepared.image, *(service.image for service in job.prepared.environment.spec.services))
+        patience = min(self._patience, pod_diagnosis.LONGEST_PULL_STALL)
+        return self._images.setdefault(names, NodeImages(names[0], self._first_ids, patience))
 
     def _carry_out(self, one: OpenTry, actions: list[Action]) -> None:
         for action in actions:
