@@ -92,7 +92,7 @@ class Sandbox(containers.Sandbox):
 class Conversation:
     """An agent that runs each prompt as a command, and reports it as a tool call."""
 
-    relay, version, reply_is_whole, calls = None, "", True, []
+    relay, version, reply_is_whole, sees_requests, calls = None, "", True, True, []
 
     def __init__(self, sandbox):
         self._sandbox, self.turn = sandbox, 0
@@ -115,7 +115,7 @@ class Conversation:
     def arrivals(self):
         return []
 
-    models = skills_loaded = skills_present = arrivals
+    given = models = skills_loaded = skills_present = arrivals
 
 
 class Setup:
