@@ -32,12 +32,14 @@ def address(namespace: str, resource: str, name: str = "") -> str:
 
 class Api:
     def __init__(self, target: Target) -> None:
-        self.target, self.host, self._pool = target, target.server, transport.pool_manager(target)
+        self.target, self._pool = target, transport.pool_manager(target.configuration)
+        self.host: str = target.configuration.host
 
     def identity(self) -> Headers:
-        """Gives the headers that say who calls."""
-        login = self.target.login.authorization()
-        return ([("Authorization", login)] if login else []) + self.target.impersonation
+        """Gives the headers that say who calls. Each call asks again, which renews a token that has expired."""
+        settings = self.target.configuration.auth_settings().values()
+        login = [(each["key"], each["value"].strip()) for each in settings]  # a `tokenFile` often ends in a newline
+        return login + self.target.impersonation
 
     def new_socket(self) -> socket.socket:
         return transport.new_socket(self._pool, self.host)

@@ -25,7 +25,7 @@ SILENCE = 30  # a followed run sends a blank line every 5 s
 def connect(namespace: str | None, context: str | None) -> "Remote":
     target = kubeconfig.choose(context)
     namespace = namespace or target.namespace
-    console.say(f"cluster {target.context} ({target.server}), namespace {namespace}")
+    console.say(f"cluster {target.context} ({target.configuration.host}), namespace {namespace}")
     return Remote(Api(target), namespace)
 
 

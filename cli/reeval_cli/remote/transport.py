@@ -2,24 +2,22 @@
 
 import socket
 import ssl
-import tempfile
 from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
 import urllib3
 
-from reeval_cli.remote.kubeconfig import Target
 from reeval_operator.errors import Invalid
 from reeval_operator.network.tls import as_kubectl_trusts
 
 TIMEOUT = urllib3.Timeout(connect=10, read=60)
 
 
-def pool_manager(target: Target) -> urllib3.PoolManager:
+def pool_manager(configuration: Any) -> urllib3.PoolManager:
     options: dict[str, Any] = {"timeout": TIMEOUT, "maxsize": 8}
-    if target.server.startswith("https"):
-        options |= {"ssl_context": _tls(target), "server_hostname": target.tls_server_name}
-    return _through_proxy(target.proxy, options) if target.proxy else urllib3.PoolManager(**options)
+    if configuration.host.startswith("https"):
+        options |= {"ssl_context": _tls(configuration), "server_hostname": configuration.tls_server_name}
+    return _through_proxy(configuration.proxy, options) if configuration.proxy else urllib3.PoolManager(**options)
 
 
 def new_socket(manager: urllib3.PoolManager, url: str) -> socket.socket:
@@ -37,16 +35,14 @@ def new_socket(manager: urllib3.PoolManager, url: str) -> socket.socket:
     return cast(socket.socket, connection.sock)
 
 
-def _tls(target: Target) -> ssl.SSLContext:
+def _tls(configuration: Any) -> ssl.SSLContext:
     try:
-        tls = as_kubectl_trusts(ssl.create_default_context(cadata=target.authority.decode("ascii", "ignore") or None))
-        if target.login.certificate:
-            with tempfile.NamedTemporaryFile(buffering=0) as file:  # ssl reads a key only from a file
-                file.write(target.login.certificate)
-                tls.load_cert_chain(file.name)
+        tls = as_kubectl_trusts(ssl.create_default_context(cafile=configuration.ssl_ca_cert))
+        if configuration.cert_file:
+            tls.load_cert_chain(configuration.cert_file, configuration.key_file)
     except OSError as error:
         raise Invalid(f"the kubeconfig's certificates cannot be used: {error}. Fetch the kubeconfig again.") from None
-    if not target.is_verified:
+    if not configuration.verify_ssl:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     return tls
 

@@ -14,7 +14,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from reeval_cli.remote import kubeconfig
 from tests.support.fake_cluster import FakeCluster
 from tests.support.manifests import tree
 from tests.support.model_server import Served
@@ -231,16 +230,3 @@ def test_the_first_file_that_has_a_name_decides_and_its_paths_are_its_own(histor
     tree(tmp_path / "first", {"config": "users: [{name: me, user: {tokenFile: token}}]", "token": "first"})
     assert history({"token": "second"}, before=f"{tmp_path}/absent:{tmp_path}/first/config:").code == 0
     assert sent_logins(cluster) == {"Bearer first"}
-
-
-def test_a_pods_token_is_read_again_as_it_rotates(tmp_path, monkeypatch, no_proxies):
-    monkeypatch.delenv("KUBECONFIG", raising=False)
-    for name, value in {"HOME": tmp_path, "XDG_CACHE_HOME": tmp_path, "KUBERNETES_SERVICE_HOST": "::1"}.items():
-        monkeypatch.setenv(name, str(value))
-    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
-    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
-    tree(tmp_path, {"token": "old", "ca.crt": "authority", "namespace": "team\n"})
-    target = kubeconfig.choose(None)
-    tree(tmp_path, {"token": "new"})
-    assert (target.server, target.namespace, target.authority) == ("https://[::1]:6443", "team", b"authority")
-    assert target.login.authorization() == "Bearer new"

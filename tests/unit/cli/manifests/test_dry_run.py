@@ -161,7 +161,7 @@ def test_version_completion_and_the_kubectl_plugin():
     assert subprocess.check_output([programs / "reeval"], env=typed, text=True).split() == ["--dry-run"]
 
 
-def test_creating_a_run_imports_neither_the_client_library_nor_the_reports():
+def test_creating_a_run_does_not_wait_for_the_reports_imports():
     code = "import sys, reeval_cli.launch.session; print(*sys.modules)"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "urllib3" in imported and imported.isdisjoint({"kubernetes", "reeval_cli.report", "zstandard"})
+    assert "urllib3" in imported and imported.isdisjoint({"reeval_cli.report", "reeval_operator.archive"})
