@@ -50,11 +50,24 @@ def read(folder: Path, name: str, options: Options, machine: Machine) -> tuple[F
         "timeout": duration(sum(seconds(step["timeout"]) for step in made if "timeout" in step) + SPARE_SECONDS),
         "steps": made,
     }
+    _move_into_setup(made, case["environment"])
     if shipped:
         without = {"sandbox": sandbox | {"install": [shipped.removal()]}}
         case["arms"] = {WITHOUT: arm(run) | without, WITH: arm(run) | {"skills": [shipped.entry]}}
     _check(case)
     return case, task.notes
+
+
+def _move_into_setup(made: list[Fields], into: Fields) -> None:
+    """What fails before the first turn is no fault of the agent's, so it must be an infra error and not a score of 0.
+
+    Setup runs as root, so a command that must run as another user stays a step.
+    """
+    while "send" not in made[0] and "user" not in made[0]:
+        if "place" in (step := made.pop(0)):
+            into["files"] = [*into.get("files", []), *step["place"]]
+        else:
+            into["setup"].append({field: step[field] for field in ("run", "timeout", "cwd") if field in step})
 
 
 def _agent_seconds(task: Task, run: Mapping[str, Any]) -> float:

@@ -246,3 +246,11 @@ def test_a_base_that_the_build_would_pull_gives_its_user_before_it_was_ever_here
     case = cases_of(harbor.read_all(folders, Options(Path()), machine))["built"]
     assert (case["steps"][0]["user"], case["environment"]["sandbox"]["workdir"]) == ("dev", "/app")
     assert pulled == ["acme.test/base"]
+
+
+def test_only_what_precedes_every_turn_is_setup_whose_failure_is_not_the_agents(read):
+    files = {f"steps/{name}/workdir/setup.sh": "true\n" for name in "ab"} | step("a", "true", "true")
+    case, _ = read('[[steps]]\nname = "a"\n[[steps]]\nname = "b"', files | step("b", "true", "true"))
+    assert case["environment"]["files"][-1]["path"] == "/app" and "send" in case["steps"][0]
+    assert case["environment"]["setup"][-1] == {"run": "bash /app/setup.sh || exit", "timeout": "600s"}
+    assert [one["name"] for one in case["steps"] if "set up" in one.get("name", "")] == ["b: is set up"]
