@@ -115,11 +115,20 @@ def copy_to_nodes(image: str) -> None:
 
 def load_once(image: str, version: str = "") -> None:
     """Loads an image unless the nodes have it. If its tag is reused for new content, `version` must tell them apart."""
-    record = paths.state() / "loaded.json"
-    loaded = json.loads(record.read_text()) if record.exists() else {}
-    if loaded.get(image) != version:
+    if not is_loaded(image, version):
         copy_to_nodes(image)
-        record.write_text(json.dumps(loaded | {image: version}))
+        (draft := paths.state() / "loaded.new").write_text(json.dumps(_loaded() | {image: version}))
+        draft.replace(paths.state() / "loaded.json")
+
+
+def is_loaded(image: str, version: str = "") -> bool:
+    """Needs no lock, as the list is replaced whole."""
+    return _loaded().get(image) == version
+
+
+def _loaded() -> dict[str, str]:
+    record = paths.state() / "loaded.json"
+    return dict(json.loads(record.read_text())) if record.exists() else {}
 
 
 @contextmanager

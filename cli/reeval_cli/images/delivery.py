@@ -34,8 +34,8 @@ class Destination:
     def name(self, tag: str) -> str:
         return f"{self.repository}:{tag}" if self.repository else local_name(tag)
 
-    def is_published(self, tag: str) -> bool:
-        return bool(self.repository) and self.tool.is_published(self.name(tag))
+    def has(self, tag: str) -> bool:
+        return self.tool.is_published(self.name(tag)) if self.repository else lifecycle.is_loaded(local_name(tag))
 
     def deliver(self, tag: str) -> None:
         """A failure here would meet every image, so it stops the run before anything is spent."""

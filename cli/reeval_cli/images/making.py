@@ -87,7 +87,7 @@ class _Maker:
         tag = _tag(lower, recipes.install_dockerfile("", recipe.install)) if recipe.install else lower
 
         def provide() -> str:
-            if not self.destination.is_published(tag):
+            if not self.destination.has(tag):
                 if recipe.build:
                     self._build(lower, recipe.build, recipe._replace(install=()))
                 if recipe.install:

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from reeval_cli import images
+from reeval_cli.cluster import lifecycle, paths
 from reeval_cli.images import delivery, making, recipes, tools
 from reeval_cli.images.recipes import Build, Recipe
 from reeval_operator.api.environment import Sandbox
@@ -163,3 +164,15 @@ def test_nothing_is_built_for_a_release_that_would_refuse_root(monkeypatch):
     resolve(root=True, allowed=True)
     resolve(root=False, allowed=False)
     assert len(built) == 2
+
+
+def test_an_image_in_the_throwaway_cluster_is_not_built_again_and_waits_for_no_lock(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    paths.state().mkdir(parents=True)
+    tool, recipe = Recorder(), built_from(tmp_path / "a", "FROM scratch")
+    monkeypatch.setattr(lifecycle, "copy_to_nodes", lambda _: tool.calls.append("load"))
+    first = making.make_all([recipe], delivery.Destination(tool, None, None))
+    tool.local.clear()
+    monkeypatch.delattr(lifecycle, "exclusively")
+    assert making.make_all([recipe], delivery.Destination(tool, None, None)) == first
+    assert tool.calls == ["build", "load"]
