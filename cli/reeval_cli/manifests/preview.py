@@ -10,6 +10,7 @@ from reeval_cli.manifests import forecast, secrets
 from reeval_cli.manifests.draft import Draft
 from reeval_cli.output.text import table
 from reeval_cli.output.units import plural, some
+from reeval_operator.api import git_urls
 from reeval_operator.api.base import walk
 from reeval_operator.api.sources import File, Git
 from reeval_operator.plan import digests
@@ -24,7 +25,7 @@ def warnings(draft: Draft) -> list[str]:
     moving = {
         f"{part} follows a moving ref, so results are not comparable over time; pin a tag or a commit": None
         for _, part in walk(draft.spec)
-        if isinstance(part, Git) and not _FIXED_REF.fullmatch(part.ref or "") and "$(" not in (part.ref or "")
+        if isinstance(part, Git) and _moves(part)
     }
     outside = [
         f'{one.place}: environment "{one.name}" is not in the files, so it is looked up in the cluster{one.hint}'
@@ -34,6 +35,11 @@ def warnings(draft: Draft) -> list[str]:
         ["`evalSelector` adds the cluster's Evals, which are not counted here"] if draft.spec.eval_selector else []
     )
     return [*draft.warnings, *outside, *selected, *moving]
+
+
+def _moves(git: Git) -> bool:
+    ref = git.ref or (git_urls.parse(git.url).page.partition("/")[0] if git.is_remote else "")
+    return not _FIXED_REF.fullmatch(ref) and "$(" not in ref
 
 
 def as_json(draft: Draft, takes: forecast.Forecast | None = None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from reeval_operator import globs
 from reeval_operator.api.base import GROUP
 from reeval_operator.archive import Entry
-from reeval_operator.clipping import listed as listed
+from reeval_operator.clipping import listed
 from reeval_operator.links import Tree
 from reeval_operator.plan.skills import manifest
 

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from reeval_operator import archive
 from reeval_operator.archive import Entry
+from reeval_operator.clipping import listed
 from reeval_operator.errors import InfraError
 from reeval_operator.links import is_within
 from reeval_operator.plan import digests
 from reeval_operator.plan.skills import manifest
-from reeval_operator.plan.skills.contents import Contents, listed
+from reeval_operator.plan.skills.contents import Contents
 from reeval_operator.plan.sources import Form, Pin, Skill
 
 MOST_SKILLS = 2000
