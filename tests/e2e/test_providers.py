@@ -112,7 +112,7 @@ def test_an_agent_that_gives_up_on_a_broken_stream_is_replaced(broken):
 
 @pytest.fixture(scope="module")
 def one_sided(lab):
-    """One variant is always refused. The other waits, once in each attempt, for longer than its timeout."""
+    """One variant is always refused. The other waits at each of its two requests, in all longer than its timeout."""
     seen = set()
 
     def script(request):
@@ -124,10 +124,10 @@ def one_sided(lab):
     body = """'{"model": "claude-sonnet-5", "arm": "'$ARM'", "pod": "'$(cat /proc/sys/kernel/random/uuid)'"}'"""
     arms = ("never", "briefly", "always")
     return lab.release.start(
-        harnesses=[lab.script(lab.model(script), f"curl -sS $ANTHROPIC_BASE_URL/v1/messages -d {body}")],
+        harnesses=[lab.script(lab.model(script), f"curl -sS $ANTHROPIC_BASE_URL/v1/messages -d {body}\n" * 2)],
         environments=[{"name": arm, "spec": {"env": [{"name": "ARM", "value": arm}]}} for arm in arms],
         evals=[{"name": "eval", "compare": {"baseline": "never", "variants": arms[1:]}, "steps": SAYS_HELLO}],
-        timeout="4s",
+        timeout="9s",
         retries=0,
         concurrency=12,
     )

@@ -1,6 +1,7 @@
 """Azure, Bedrock, Vertex AI and bearer tokens, for agents and judges, against a stand-in under their own names."""
 
 import json
+import os
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.e2e.conftest import VALUES
 from tests.support import model_server_tour as tour
 from tests.support.agents import SEALED, Lab
 from tests.support.clouds import AWS, AZURE, FOUNDRY, TOKEN_PREFIX, Clouds, service_account
-from tests.support.cluster import Release
+from tests.support.cluster import Release, resource
 from tests.support.model_server import KEY, TOKENS, Say, judging
 
 PASS = "made-up-header-secret-7d41c09b"
@@ -144,4 +145,18 @@ def test_a_judge_answers_through_each_provider(lab, ways, clouds):
     ]
     run = lab.release.run(harnesses=[{"kind": "command", "run": "echo hello", "env": own_env(lab)}], evals=evals)
     assert [attempt["outcome"] for attempt in run.record["attempts"]] == ["pass"] * len(ways), run.record["attempts"]
-    assert {request.headers["x-way"] for request in clouds.requests} >= {f"judge-{name}" for name in ways}
+    assert {request.headers.get("x-way") for request in clouds.requests} >= {f"judge-{name}" for name in ways}
+
+
+@pytest.mark.soak
+def test_the_cli_takes_the_clouds_usual_variables(lab, clouds, tmp_path):
+    (key := tmp_path / "key.json").write_text(json.dumps(service_account()))
+    steps = [{"send": "Go."}, {"judge": {"question": "Did it greet by the CLI?"}}]
+    harness = {"kind": "command", "run": 'test "$OURS" = made-up-value', "env": [{"name": "OURS", "fromEnv": "MINE"}]}
+    spec = {"harnesses": [harness], "evals": [{"name": "eval", "steps": steps}]}
+    (file := tmp_path / "run.yaml").write_text(json.dumps(resource("EvalRun", "by-cli", spec)))
+    google = {"GOOGLE_GENAI_USE_VERTEXAI": "1", "GOOGLE_CLOUD_PROJECT": "by-cli", "GOOGLE_CLOUD_LOCATION": "us-east5"}
+    variables = os.environ | google | {"GOOGLE_APPLICATION_CREDENTIALS": str(key), "GOOGLE_VERTEX_BASE_URL": ""}
+    lab.release.reeval("run", file, "--judge", "gemini-2.5-pro", check=True, env=variables | {"MINE": "made-up-value"})
+    assert "/projects/by-cli/locations/us-east5/" in clouds.requests[-1].path
+    lab.release.reeval("regrade", "latest", file, "--judge", "gemini-2.5-pro", check=True, env=variables)

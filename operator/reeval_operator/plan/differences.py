@@ -74,9 +74,9 @@ def _of_harness(old: Harness, new: Harness) -> Iterator[str]:
             yield f"{verb} {now or 'the default'}, not {was or 'the default'}"
     if old.run != new.run and old.kind == new.kind:
         yield "runs another command"
+    for noun, field in (("harness variable", "env"), ("header", "headers")):
+        yield from _of_named(noun, *({one.name: one for one in getattr(side, field)} for side in (old, new)))
     before, after = old.settings, new.settings
-    yield from _of_named("harness variable", before.get("env", {}), after.get("env", {}))
-    yield from _of_named("header", before.get("headers", {}), after.get("headers", {}))
     named = {"kind", "id", "run", "env", "headers", *_HARNESS}
     if others := [field for field in before | after if field not in named and before.get(field) != after.get(field)]:
         yield f"changes the harness's {listed(others)}"

@@ -4,6 +4,8 @@ import json
 import os
 import socket
 import ssl
+import subprocess
+import sys
 import threading
 import urllib.error
 import urllib.request
@@ -417,3 +419,9 @@ def test_analyze_reaches_a_cloud_from_the_users_own_variables(world, model, tmp_
     }
     with patch.dict(os.environ, variables, clear=True):
         assert asking.ask(analyze._model(model), Prompt("Greet.", "Hi", {"type": "object"})) == "hello"
+
+
+def test_no_program_imports_a_clouds_library_as_it_starts():
+    modules = "reeval_operator.gateway.relay, reeval_operator.supervisor.runner, reeval_cli.analysis.asking"
+    code = f"import sys, {modules}; print(*(name in sys.modules for name in ('botocore', 'google.auth')))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "False"]
