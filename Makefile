@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CODE := bootstrap.py operator cli tests
 IN_CLUSTER := $(BIN)/reeval cluster exec
-PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --fork-strategy fewest --python-version 3.11.4 \
 	--no-header --no-annotate pyproject.toml $(LOCK_FLAGS)
 NEEDS_CLUSTER := demo test soak bench cluster prepare
@@ -14,7 +14,7 @@ ifdef PIP_INDEX_URL
 export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
-.PHONY: $(NEEDS_CLUSTER) test-here soak-here bench-here test-unit test-integration test-local lint generate lock \
+.PHONY: $(NEEDS_CLUSTER) test-here soak-here bench-here test-unit test-integration lint generate lock \
 	downloads small-model python venv
 
 demo: venv
@@ -25,10 +25,10 @@ test soak bench: python
 	@if docker info >/dev/null 2>&1; then .ci/in-docker $@-here ONLY="$(ONLY)" BESIDE="$(BESIDE)"; \
 	else $(BOOTSTRAP) && $(MAKE) --no-print-directory $@-here; fi
 
-# Building and downloading leave the processors mostly idle, so the other tests, and any target in BESIDE, run meanwhile.
+# The unit tests, and any target in BESIDE, run while images are built. The other tests have timeouts, so they wait.
 test-here: venv
-	$(BIN)/python -m tests.support.prepare tools
-	$(MAKE) --no-print-directory --jobs=3 prepare test-local $(BESIDE)
+	$(MAKE) --no-print-directory --jobs=3 prepare test-unit $(BESIDE)
+	$(MAKE) --no-print-directory test-integration
 	$(IN_CLUSTER) $(BIN)/pytest tests/e2e -m "not soak"
 
 test-unit: venv
@@ -37,9 +37,6 @@ test-unit: venv
 test-integration: venv .venv/harbor
 	$(PYTEST) tests/integration
 
-test-local: venv .venv/harbor
-	$(PYTEST) tests/unit tests/integration
-
 lint: venv
 	$(BIN)/ruff check $(CODE)
 	$(BIN)/ruff format --check $(CODE)
@@ -47,6 +44,7 @@ lint: venv
 	$(BIN)/lint-imports
 
 soak-here: prepare small-model
+	$(BIN)/python -m tests.support.prepare soak
 	$(IN_CLUSTER) $(BIN)/pytest tests/e2e -m soak
 
 # For some of the modules in tests/bench: make bench ONLY="git diff"

@@ -1,8 +1,14 @@
+import gc
 import os
 
 import pytest
 
 from tests.support.fake_cluster import FakeCluster
+
+
+def pytest_collection_finish():
+    """Walking every imported module in each garbage collection would slow the tests that are timed."""
+    gc.freeze()
 
 
 @pytest.fixture

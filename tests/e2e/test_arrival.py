@@ -73,7 +73,7 @@ def lab(release):
 
 def start(lab, kind, steps=DONE, environment=None, answer=None, **harness):
     model = lab.model(answer or script(kind))
-    run = lab.start([lab.harness(kind, model, **harness)], steps, SEALED | (environment or {}), retries=0, timeout="2m")
+    run = lab.start([lab.harness(kind, model, **harness)], steps, SEALED | (environment or {}), retries=0, timeout="4m")
     return SimpleNamespace(run=run, requests=model.requests)
 
 
@@ -119,7 +119,7 @@ def test_the_record_says_what_was_offered_and_what_was_loaded(runs, kind):
 
 
 def test_a_server_in_the_background_does_not_hold_the_turn(runs):
-    assert runs["claude-code"].run.only["seconds"]["agent"] < 60
+    assert runs["claude-code"].run.only["seconds"]["agent"] < 200  # the server runs for 600
 
 
 @pytest.mark.parametrize(

@@ -245,7 +245,7 @@ def test_following_outlasts_an_outage_of_the_api_server(release, start, tmp_path
         next(line for line in process.stderr if "suspended" in line)
         link.cut()
         created(release, stem).patch(suspend=False)
-        assert process.stderr.readline().startswith("waiting: the cluster at")
+        assert any(line.startswith("waiting: the cluster at") for line in process.stderr)
         link.is_cut = False
         assert "\npass " in ended(process, 0)[0]
 

@@ -41,12 +41,15 @@ def test_a_result_that_cannot_be_written_waits_and_outlives_a_cancel(release):
         faults.in_operator(release, f"chmod u+w {folder_of(run)}/tries")
 
         assert [one["outcome"] for one in run.wait().record["attempts"]] == ["pass", "skipped"]
-        assert events(release, "WriteFailed") and contained(release, "file")
+        assert until(lambda: events(release, "WriteFailed")) and contained(release, "file")
 
 
 def test_one_restart_meets_finished_pods_damaged_files_and_a_deadly_run(release):
-    with Beacon() as server, Beacon() as held:
-        cancelled, unreadable = release.start(**server.spec(2)), release.start(**held.spec(1))
+    with Beacon() as server, Beacon() as held, Beacon(holding=False) as last_check:
+        spec = server.spec(2)
+        spec["environments"][0]["spec"]["egress"]["cidrs"][0]["ports"].append(last_check.port)
+        spec["evals"][0]["steps"] = [*EVAL["steps"], {"run": last_check.report}]
+        cancelled, unreadable = release.start(**spec), release.start(**held.spec(1))
         deadly = release.start(**held.spec(1), suspend=True)
         no_overview, no_record = release.attempt(HELLO), release.attempt(HELLO)
         server.wait_for(2)
@@ -61,7 +64,7 @@ def test_one_restart_meets_finished_pods_damaged_files_and_a_deadly_run(release)
             server.gate.set()
             cancelled.patch(cancel=True)
             deadly.patch(suspend=False)
-            time.sleep(1)
+            last_check.wait_for(2)
 
         assert_each_ran_once(cancelled, server, 2)
         for run, why in ((deadly, "died 3 times"), (unreadable, "plan.json")):

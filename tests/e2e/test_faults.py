@@ -75,14 +75,20 @@ def test_the_operator_picks_up_all_that_happened_while_it_was_down(release, beac
         faults.assert_nothing_left(doomed)
 
 
+def waits_for_a_lock(release, first):
+    """Whether the kernel lists the other operator among those that are blocked on a file's lock."""
+    blocked = re.findall(r"-> FLOCK +\w+ +WRITE +(\d+)", Path("/proc/locks").read_text())
+    others = [pod["metadata"]["name"] for pod in faults.pods_of(release, "operator")]
+    return any(str(faults.process_in(name)) in blocked for name in others if name != first)
+
+
 def test_a_second_operator_waits_for_the_first(release, beacon):
     run = release.start(**beacon.spec(6), concurrency=2)
     beacon.wait_for(2)
     (first,) = (pod["metadata"]["name"] for pod in faults.pods_of(release, "operator"))
     release.kubectl("scale", "deployment/reeval-operator", "--replicas=2")
     try:
-        until(lambda: [pod["status"]["phase"] for pod in faults.pods_of(release, "operator")] == ["Running"] * 2)
-        time.sleep(3)  # long enough to have started
+        until(lambda: waits_for_a_lock(release, first))
         assert release.get("deployment/reeval-operator")["status"]["readyReplicas"] == 1
         beacon.gate.set()
         release.kubectl("delete", "pod", first)

@@ -48,7 +48,7 @@ EVALS = {
     "late": [forging(f"sleep 30; echo 1 >{REWARD}", "f.sh"), QUARTER],
     "serving": [{"send": SERVER, "keepRunning": True}, CALLS_IT, QUARTER],
     "killed": [{"send": f"{SERVER} sleep 1"}, {"run": "curl -fsS localhost:8123", "not": True}],
-    "slow": [{"send": "echo begun >a.txt; sleep 60", "timeout": "2s"}, {"hasFile": {"path": "a.txt"}}],
+    "slow": [{"send": "echo begun >a.txt; sleep 60", "timeout": "4s"}, {"hasFile": {"path": "a.txt"}}],
     "offline": [
         {"send": "true"},
         {"run": "curl -fsS http://tools.test/get || true", "scoreFrom": REWARD, "needsNetwork": True},

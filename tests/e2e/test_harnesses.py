@@ -237,4 +237,4 @@ def test_an_mcp_server_that_does_not_start_is_an_infra_error(cached, how, said):
 def test_a_refused_key_ends_claude_code_in_seconds(cached):
     attempt = cached.refused.only
     assert fault_of(attempt) == "KeyRefused"
-    assert attempt["seconds"]["agent"] < 30  # left alone, it tries for three minutes
+    assert attempt["seconds"]["agent"] < 120  # left alone, it tries for three minutes

@@ -46,7 +46,7 @@ RUNS = {
     "descriptors": ("true", [TURN, *({"run": "test $(ls /proc/self/fd | wc -l) = 4"} for _ in range(20))], {}),
     "signals": ("true", [TURN, {"run": "sh -c 'kill -INT $$; exit 0'; test $? = 130"}], {}),
     "stubborn": (f"trap '' TERM; {WRITER} & {WRITER}", [TURN, STILL], {"timeout": "1s"}),
-    "leftover": (f'setsid sh -c "{WRITER}" & sleep 0.3', [TURN, STILL], {}),
+    "leftover": (f'setsid sh -c "{WRITER}" & until test -s busy.txt; do sleep 0.05; done', [TURN, STILL], {}),
     "flood": ("true", [TURN, {"run": "echo first; head -c 1G /dev/zero | tr '\\0' x; echo; echo last; exit 3"}], {}),
     "noise": (f'{NOISE}; {NOISE} >"$({NOISE})"', [TURN, {"run": f"{NOISE}; false"}], {}),
     "suicide": ("kill -9 -1 $PPID $$", [TURN, {"run": "true"}], {}),

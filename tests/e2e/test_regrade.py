@@ -128,7 +128,7 @@ def test_a_shell_on_a_terminal_stands_before_the_setup_command_that_failed(relea
     ours, theirs = pty.openpty()
     with subprocess.Popen(release.cli("shell", failed.id), stdin=theirs, stdout=theirs, stderr=theirs) as shell:
         os.write(ours, b'test -t 0 && test "$(ls)" = first; exit $((40 + $?))\n')
-        assert shell.wait(60) == 40, os.read(ours, 10_000)
+        assert shell.wait(240) == 40, os.read(ours, 10_000)
 
 
 def test_files_that_the_cache_has_lost_are_never_graded_in_part(release, plain):

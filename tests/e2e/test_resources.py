@@ -51,7 +51,7 @@ def in_run(eval_):
         ("Environment", {"egress": {"mode": "allowlist", "allow": ["https://a.test"]}}, "spec.egress.allow[0]"),
         ("Eval", steps({"send": "hi", "run": "true"}), "set exactly one of send, sendFrom, place, keep, run"),
         ("Eval", {"timeout": "0s", **steps()}, "must be longer than zero"),
-        ("EvalRun", RUN | {"harnesses": [{"kind": "cursor"}]}, "claude-code"),
+        ("EvalRun", RUN | {"harnesses": [{"kind": "unheard-of"}]}, "claude-code"),
         ("EvalRun", in_run(steps({"place": [{"path": "../a", "content": ""}]})), "place[0].path"),
         ("EvalRun", in_run(steps({"place": [{"path": "a", "directory": "."}]})), "with kubectl use configMap or git"),
     ],

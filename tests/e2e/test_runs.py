@@ -1,7 +1,6 @@
 """A run's life, through kubectl."""
 
 import re
-import time
 
 from tests.support import faults
 from tests.support.beacon import Beacon
@@ -76,7 +75,6 @@ def test_a_deleted_run_leaves_only_its_record(release):
     with Beacon() as beacon:
         running, newborn = release.start(**beacon.spec(2)), release.start(**beacon.spec(2, "other"))
         assert newborn.uid
-        time.sleep(0.2)
         release.kubectl("delete", "evalrun", newborn.name)
         until(lambda: running.id and beacon.starts["case-0"] and beacon.starts["case-1"])
         assert len(running.owned("pods,networkpolicies")) == 3
@@ -89,10 +87,11 @@ def test_a_deleted_run_leaves_only_its_record(release):
 
 
 def test_the_ttl_deletes_the_object_and_not_the_record(release):
-    run = release.attempt("echo hello >hello.txt", ttlSecondsAfterFinished=3)
+    run = release.attempt("echo hello >hello.txt", ttlSecondsAfterFinished=1, suspend=True)
     assert run.id
+    run.patch(suspend=False)
 
-    release.kubectl("wait", "--for=delete", f"evalrun/{run.name}", "--timeout=60s")
+    until(lambda: not release.kubectl("get", "evalrun", run.name, "--ignore-not-found").stdout)
 
     assert run.record["outcome"] == "pass"
 
@@ -106,6 +105,7 @@ def test_metrics_count_what_ran(release):
         assert "reeval_gateway_up 1.0" in text
         return sum(map(float, re.findall(r'reeval_attempts_total{outcome="pass"} (\S+)', text)))
 
+    until(lambda: "reeval_gateway_up 1.0" in faults.metrics(release))  # an earlier test may have stopped the gateway
     before = passes()
     release.attempt("echo hello >hello.txt", runs=2).wait()
     assert passes() == before + 2

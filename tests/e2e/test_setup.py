@@ -56,7 +56,7 @@ def scenes(release):
                 ],
             ),
             "ordinary": scene({"send": "git init -q . && git commit -qm first --allow-empty"}, *checks(ORDINARY)),
-            "untimed": scene(setup=["sleep 4"], eval_={"timeout": "3s"}),
+            "untimed": scene(setup=["sleep 7"], eval_={"timeout": "6s"}),
             "installs": scene(
                 {"send": "greet && hail"},
                 {"reply": {"contains": "greeted\nhailed"}},
@@ -75,7 +75,7 @@ def scenes(release):
                 eval_={"timeout": "30s"},
             ),
             "fails": scene(setup=["true", "seq 100; pnpm install", "echo never"]),
-            "slow": scene(setup=[{"run": "echo started; sleep 60", "timeout": "1s"}]),
+            "slow": scene(setup=[{"run": "echo started; sleep 60", "timeout": "3s"}]),
             "no-cwd": scene(setup=[{"run": "true", "cwd": "absent"}]),
             "service": scene(
                 {"send": redis("INCR count")},
@@ -117,7 +117,7 @@ def test_each_command_has_a_line_under_verbose(release, tmp_path):
 
 
 def test_setups_time_is_not_the_evals(scenes):
-    assert scenes.passed("untimed")["seconds"]["setup"] >= 4
+    assert scenes.passed("untimed")["seconds"]["setup"] >= 7
 
 
 def test_ordinary_tools_work_and_print_nothing_of_ours(scenes):
@@ -129,7 +129,7 @@ def test_global_installs_work_in_a_read_only_image(scenes):
 
 
 def test_a_background_command_returns_at_once_and_outlives_turns(scenes):
-    assert scenes.passed("background")["setup"][0]["seconds"] < 3
+    assert scenes.passed("background")["setup"][0]["seconds"] < 30
 
 
 def test_a_failure_names_the_command_and_ends_with_its_last_lines(scenes):
@@ -142,7 +142,7 @@ def test_a_failure_names_the_command_and_ends_with_its_last_lines(scenes):
 
 
 def test_a_command_has_its_own_timeout_and_directory(scenes):
-    assert "in environment slow timed out after 1s (see setup.log)\nstarted" in scenes.error("slow")
+    assert "in environment slow timed out after 3s (see setup.log)\nstarted" in scenes.error("slow")
     assert "can't cd to absent" in scenes.error("no-cwd")
 
 

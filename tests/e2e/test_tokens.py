@@ -54,4 +54,4 @@ def test_a_token_opens_only_its_own_try(release):
 
         beacon.gate.set()
         assert mine.only["outcome"] == other.only["outcome"] == "pass"
-        until(lambda: ask(token, pod, f"/blobs/{own_blob}")[0] == 410, 5)
+        until(lambda: ask(token, pod, f"/blobs/{own_blob}")[0] == 410)

@@ -16,9 +16,11 @@ def pods_of(release, component):
 
 def process_of(release, component):
     """The pid on the node, or None while it is not running."""
-    return next(
-        filter(None, (_process(f"HOSTNAME={pod['metadata']['name']}") for pod in pods_of(release, component))), None
-    )
+    return next(filter(None, (process_in(pod["metadata"]["name"]) for pod in pods_of(release, component))), None)
+
+
+def process_in(pod_name):
+    return _process(f"HOSTNAME={pod_name}")
 
 
 def supervisor_of(run):

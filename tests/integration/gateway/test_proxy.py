@@ -221,7 +221,7 @@ def origin():
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(pod_layout, "IDLE_LIMIT", 0.4)
+    monkeypatch.setattr(pod_layout, "IDLE_LIMIT", 1.5)
     monkeypatch.setattr(pod_layout, "HALF_CLOSED_IDLE_LIMIT", 0.05)
 
 
@@ -247,7 +247,7 @@ def test_a_client_that_has_stopped_sending_still_gets_its_answer(sandbox, origin
 def test_the_gateway_ends_a_tunnel_only_once_both_directions_are_silent(impatient, port, origin):
     client, server = tunnel_to(origin, port)
     with client, server:
-        for _ in range(6):
+        for _ in range(20):
             time.sleep(0.1)
             server.sendall(b".")
             assert client.recv(1) == b"."

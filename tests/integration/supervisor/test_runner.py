@@ -184,7 +184,7 @@ def test_confusing_the_judge_wins_a_failed_attempt_no_other_try(attempt, monkeyp
 
 
 def test_checks_run_after_a_turns_own_timeout(attempt):
-    result = attempt(step("send", "touch a; sleep 5", timeout=0.2), step("hasFile", path="a"))
+    result = attempt(step("send", "touch a; sleep 60", timeout=2), step("hasFile", path="a"))
     assert result["summary"]["outcome"] == "pass"
 
 
@@ -297,7 +297,7 @@ def test_a_regrade_keeps_files_of_an_attempt_whose_turn_failed(attempt):
 
 
 def test_a_regrade_takes_the_checks_again_if_they_ran_out_of_time(attempt):
-    first = attempt(TURN, step("run", "sleep 5"), RAN, timeout=0.3)
+    first = attempt(TURN, step("run", "sleep 60"), RAN, timeout=3)
     assert first["summary"]["message"].endswith(' in check "step 1"') and first["summary"]["turnsEnded"]
-    assert regrade(named([TURN, step("run", "sleep 5"), RAN_NOT]), [2], first["summary"], first["evidence"]) is None
+    assert regrade(named([TURN, step("run", "sleep 60"), RAN_NOT]), [2], first["summary"], first["evidence"]) is None
     assert attempt(TURN, BUILD, RAN, after=first, rerun=[1])["summary"]["outcome"] == "pass"

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from reeval_cli.cluster import containerd, images, kind, lifecycle, paths, prerequisites, shell
 from reeval_cli.cluster.errors import ClusterError
 from reeval_cli.commands.cluster import app
+from tests.support.cluster import until
 
 EXEC = [sys.executable, "-c", "from reeval_cli.commands.cluster import app; app()", "exec"]
 
@@ -83,11 +84,17 @@ def test_exec_keeps_options_folder_environment_and_exit_code(state, tmp_path):
     assert (result.returncode, result.stdout) == (7, f"{tmp_path} kept {state}/kubeconfig --help\n")
 
 
+def catches(pid, number):
+    with open(f"/proc/{pid}/status") as status:
+        return any(line.startswith("SigCgt") and int(line.split()[1], 16) >> number - 1 & 1 for line in status)
+
+
 @pytest.mark.usefixtures("marked_as_kind")
 def test_exec_passes_signals_on():
-    script = "trap 'exit 9' TERM; sleep 0.2; echo ready; for _ in $(seq 100); do sleep 0.05; done"
+    script = "trap 'exit 9' TERM; echo ready; for _ in $(seq 1200); do sleep 0.05; done"
     with subprocess.Popen([*EXEC, "sh", "-c", script], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
+        until(lambda: catches(process.pid, signal.SIGTERM), pause=0.01)
         process.send_signal(signal.SIGTERM)
         assert process.wait() == 9
 

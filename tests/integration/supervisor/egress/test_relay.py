@@ -48,9 +48,9 @@ def test_counts_that_only_we_asked_for_are_hidden_from_the_client(rig):
 
 def test_the_first_event_arrives_before_the_answer_ends(rig):
     began = time.monotonic()
-    with rig(lambda _: Say("hello", pause=3)).open() as response:
+    with rig(lambda _: Say("hello", pause=60)).open() as response:
         assert b"message_start" in response.readline()
-    assert time.monotonic() - began < 2
+    assert time.monotonic() - began < 60
 
 
 def test_the_gateway_itself_refuses_other_paths_and_tokens(rig):

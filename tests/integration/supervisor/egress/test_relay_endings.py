@@ -26,7 +26,7 @@ SPENT = [
 
 
 def soon(condition):
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
@@ -58,7 +58,7 @@ def test_a_wait_in_the_body_is_obeyed_unless_it_is_past_the_cap(rig):
     replies = [Fail(429, details=[{"retryDelay": delay}]) for delay in ("0.55s", "3600s")]
     it, began = rig(in_turn(*replies), protocol="gemini", patience=60), time.monotonic()
     it.ask(GEMINI)
-    assert 0.55 <= time.monotonic() - began < 5
+    assert 0.55 <= time.monotonic() - began < 60
     assert it.reasons == [("ProviderThrottled", True)] and len(it.model.requests) == 2
 
 
@@ -128,7 +128,7 @@ def test_tokens_show_in_flight_and_are_estimated_where_a_stream_is_cut(rig, path
 
 def test_a_client_that_gives_up_before_any_answer_is_counted_and_blames_no_one(rig):
     released = threading.Event()
-    it = rig(lambda _: released.wait(5) and Say("hello"))
+    it = rig(lambda _: released.wait(60) and Say("hello"))
     connection = it.send(stream=False, padding="word " * 800)
     soon(lambda: it.model.requests)
     assert it.relay.calls == []

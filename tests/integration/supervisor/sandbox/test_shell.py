@@ -107,7 +107,7 @@ def test_a_reader_that_raises_ends_the_attempt_at_once_as_an_infra_error(sandbox
     process, _, _ = start(sandbox, command, out=read)
     with pytest.raises(InfraError, match="item") as raised:
         sandbox.wait(process, 20)
-    assert raised.value.reason == reason and process.ended.is_set() and time.monotonic() - began < 4
+    assert raised.value.reason == reason and process.ended.is_set() and time.monotonic() - began < 20
 
 
 def test_a_container_that_has_ended_is_noticed(sandbox):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -128,10 +129,12 @@ def test_another_cluster_needs_a_repository(registry):
         delivery.choose("https://cluster.test", registry)
 
 
-def test_a_long_command_shows_progress_and_ends_at_its_timeout(monkeypatch, capsys):
+def test_a_long_command_shows_progress_and_ends_at_its_timeout(monkeypatch, capsys, tmp_path):
+    printed, ticks = tmp_path / "printed", count(0.1, 0.1)  # The clock stands still until the command has printed.
+    monkeypatch.setattr(tools, "time", SimpleNamespace(monotonic=lambda: next(ticks) if printed.exists() else 0))
     monkeypatch.setattr(tools, "PROGRESS_SECONDS", 0.05)
     with pytest.raises(tools.Failed, match=r"took over its `timeout` of 0.3s:\n│ step \\x1b]0;one$"):
-        tools.Tool("sh").watch("building it", ["-c", r"printf 'step \033]0;one\n'; exec sleep 30"], 0.3)
+        tools.Tool("sh").watch("building it", ["-c", rf"printf 'step \033]0;one\n'; >{printed}; exec sleep 300"], 0.3)
     assert "s │ step" in capsys.readouterr().err
 
 

@@ -7,11 +7,11 @@ import pytest
 from reeval_cli.manifests import origin
 from reeval_cli.manifests.choices import Choices
 from reeval_cli.manifests.draft import draft
+from tests.integration.cli.manifests.test_dry_run import KEYED, planned
 from tests.support.cluster import HELLO
 from tests.support.manifests import WRITES_HELLO, evalrun, repository, tree, write
 from tests.support.records_cli import reeval
 from tests.support.repositories import git
-from tests.unit.cli.manifests.test_dry_run import KEYED, planned
 
 CASE = "vars:\n  version: 1.10\n  answer: no\nsteps:\n  - send: |\n      Größe 日本\n  - run: make test\n"
 
