@@ -15,7 +15,7 @@ export UV_DEFAULT_INDEX ?= $(PIP_INDEX_URL)
 endif
 
 .PHONY: $(NEEDS_CLUSTER) test-here soak-here bench-here test-unit test-integration lint generate lock \
-	downloads small-model python venv
+	downloads small-model harbor python venv
 
 demo: venv
 	$(BIN)/reeval demo
@@ -34,7 +34,7 @@ test-here: venv
 test-unit: venv
 	$(PYTEST) tests/unit
 
-test-integration: venv .venv/harbor
+test-integration: harbor
 	$(PYTEST) tests/integration
 
 lint: venv
@@ -78,9 +78,8 @@ small-model: venv
 		--with gguf==0.19.0 --with huggingface-hub --with py-rattler python -m tests.support.small_model_setup
 
 # For its trajectory validator alone, which needs only pydantic.
-.venv/harbor: | venv
-	$(BIN)/uv pip install --quiet --python .venv --python-version 3.12 --no-deps --target $@.part harbor==0.26.0
-	mv $@.part $@
+harbor: venv
+	$(BIN)/uv pip install --quiet --python .venv --python-version 3.12 --no-deps --target .venv/harbor harbor==0.26.0
 
 venv: python
 	@$(BOOTSTRAP)

@@ -34,7 +34,7 @@ def _provide_npm():
 
 def tools():
     """Installs the programs that tests call, with a cluster or without."""
-    wanted = {"curl": "curl", "openssl": "openssl", "ssh": "openssh-client", "zstd": "zstd"}
+    wanted = {"curl": "curl", "ssh": "openssh-client", "zstd": "zstd"}
     prerequisites.install_from_debian({name: package for name, package in wanted.items() if not shutil.which(name)})
 
 

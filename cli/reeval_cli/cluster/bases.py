@@ -1,4 +1,7 @@
-"""Makes stand-ins for the public base images from Debian's and conda-forge's packages, so no registry is needed."""
+"""Makes stand-ins for the public base images from Debian's and conda-forge's packages, so no registry is needed.
+
+That takes Debian's signing keys. A host without them, such as Ubuntu, pulls the public images instead.
+"""
 
 import shutil
 import tempfile
@@ -11,21 +14,32 @@ from reeval_cli.cluster.shell import SYSTEM_PATH, run, say, succeeds
 
 NODE_IMAGE = "localhost/reeval-node:22-bookworm"
 PAUSE_IMAGE = "localhost/reeval-pause:1"  # also named in node/configure.sh
+APT_KEYS = Path("/etc/apt/trusted.gpg.d")
 
 
 def exists(image: str) -> bool:
     return succeeds("buildah", "inspect", "--type", "image", image)
 
 
+def pulled(public: str, image: str) -> bool:
+    """Pulls a public image under the name `image`, if this host cannot make a stand-in for it."""
+    if any(APT_KEYS.glob("debian-archive-bookworm-automatic.*")):
+        return False
+    say(f"Pulling {public}")
+    run("buildah", "pull", "--quiet", f"docker.io/library/{public}")
+    run("buildah", "tag", f"docker.io/library/{public}", image)
+    return True
+
+
 def debian() -> str:
-    if not exists(paths.DEBIAN_IMAGE):
+    if not exists(paths.DEBIAN_IMAGE) and not pulled("debian:trixie-slim", paths.DEBIAN_IMAGE):
         with new_image(paths.DEBIAN_IMAGE) as root:
             bootstrap("trixie", root)
     return paths.DEBIAN_IMAGE
 
 
 def node() -> str:
-    if not exists(NODE_IMAGE):
+    if not exists(NODE_IMAGE) and not pulled("node:22-bookworm-slim", NODE_IMAGE):
         with new_image(NODE_IMAGE) as root:
             bootstrap("bookworm", root)
             prerequisites.create_conda_prefix(root / "opt/node", "nodejs=22", moved_to="/opt/node")

@@ -20,6 +20,8 @@ def why_no_namespaces() -> str | None:
         return "this is not Linux"
     if os.geteuid() != 0:
         return "you are not root"
+    if not (shutil.which("apt-get") or shutil.which("buildah")):
+        return "root has no apt-get here to install containerd, buildah and the like with"
     failure = failure_of("unshare", "--pid", "--fork", "--net", "--mount", "--cgroup", "true")
     return failure and f"root may not make Linux namespaces here, as in a container without --privileged ({failure})"
 

@@ -1,4 +1,4 @@
-"""What `reeval cluster up` asks of Docker, kind and kubectl, which stand-ins record."""
+"""What `reeval cluster up` asks of Docker, kind, kubectl and buildah, which stand-ins record."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from reeval_cli.cluster import images, kind_policies, paths
+from reeval_cli.cluster import bases, images, kind_policies, paths
 from reeval_cli.cluster.errors import ClusterError
 
 KUBECONFIG = {
@@ -34,7 +34,7 @@ def seen(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("SEEN", str(tmp_path))
     paths.tools().mkdir(parents=True)
-    for name, script in {"docker": DOCKER, "kubectl": KUBECTL, "kind": ""}.items():
+    for name, script in {"docker": DOCKER, "kubectl": KUBECTL, "kind": "", "buildah": "[ $1 != inspect ]"}.items():
         (paths.tools() / name).write_text(f'#!/bin/sh\necho {name} "$@" >>"$SEEN/calls"\n{script}\n')
         (paths.tools() / name).chmod(0o755)
     return tmp_path
@@ -61,6 +61,16 @@ def test_a_private_authority_reaches_the_build_without_buildx_and_changes_no_tag
     (seen / "bundle.pem").unlink()
     with pytest.raises(ClusterError, match=r"PIP_CERT.*bundle\.pem"):
         images.Builder(docker=True).operator()
+
+
+def test_a_host_without_debians_keys_pulls_the_base_images(seen, monkeypatch):
+    monkeypatch.setattr(bases, "APT_KEYS", seen)
+    made = [bases.debian(), bases.node()]
+    calls = [line.split() for line in (seen / "calls").read_text().splitlines()]
+    assert [call[1] for call in calls] == ["inspect", "pull", "tag"] * 2
+    assert [call[-1] for call in calls[2::3]] == made
+    (seen / "debian-archive-bookworm-automatic.asc").touch()
+    assert not bases.pulled("debian:trixie-slim", made[0])
 
 
 def test_kinds_own_plugin_is_left_alone_where_it_works(seen, monkeypatch):
