@@ -10,8 +10,7 @@ from scipy.stats import binom
 
 from reeval_operator.verdict.design import Design
 from reeval_operator.verdict.effect import compare, words
-
-from .test_effect import UNDECIDED, arm, effect, looks
+from tests.unit.verdict.effect.test_effect import UNDECIDED, arm, effect, looks
 
 RATES = np.arange(1, 20) / 20
 ONE_CASE_COUNTS = [(4, 4), (6, 6), (10, 10), (20, 20), (40, 40), (4, 5), (9, 10), (4, 20), (30, 7)]
