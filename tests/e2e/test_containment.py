@@ -45,14 +45,15 @@ def test_a_result_that_cannot_be_written_waits_and_outlives_a_cancel(release):
 
 
 def test_one_restart_meets_finished_pods_damaged_files_and_a_deadly_run(release):
-    with Beacon() as server, Beacon() as held, Beacon(holding=False) as last_check:
+    with Beacon(holding=False) as server, Beacon() as held, Beacon() as in_check, Beacon(holding=False) as last_check:
+        # They wait in a check, as a turn cannot end without the operator, which takes its final files.
         spec = server.spec(2)
-        spec["environments"][0]["spec"]["egress"]["cidrs"][0]["ports"].append(last_check.port)
-        spec["evals"][0]["steps"] = [*EVAL["steps"], {"run": last_check.report}]
+        spec["environments"][0]["spec"]["egress"]["cidrs"][0]["ports"] += [in_check.port, last_check.port]
+        spec["evals"][0]["steps"] = [*EVAL["steps"], {"run": in_check.report}, {"run": last_check.report}]
         cancelled, unreadable = release.start(**spec), release.start(**held.spec(1))
         deadly = release.start(**held.spec(1), suspend=True)
         no_overview, no_record = release.attempt(HELLO), release.attempt(HELLO)
-        server.wait_for(2)
+        in_check.wait_for(2)
         held.wait_for(1)
         faults.in_operator(
             release,
@@ -61,7 +62,7 @@ def test_one_restart_meets_finished_pods_damaged_files_and_a_deadly_run(release)
             for death in 0 1 2; do touch {folder_of(deadly)}/began-spec-$death; done""",
         )
         with faults.down(release, "operator"):
-            server.gate.set()
+            in_check.gate.set()
             cancelled.patch(cancel=True)
             deadly.patch(suspend=False)
             last_check.wait_for(2)
