@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
-from typing import IO, Literal, NamedTuple, Self
+from typing import IO, Literal, NamedTuple
 
 import zstandard
 
@@ -118,12 +118,12 @@ def _readable() -> Iterator[None]:
 class _Header(tarfile.TarInfo):
     """Only what `write` makes: tarfile reads other kinds of header into memory, however large they claim to be."""
 
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        header = super().frombuf(buf, encoding, errors)
-        if not 0 <= header.size <= _ROOM.get(header.type, -1):
-            raise InfraError("BadArchive", f"{header.name!r} is not a file or a link of a size that a blob may hold")
-        return header
+    def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
+        """This is tarfile's hook for subclasses. Its newer releases do not call `frombuf`."""
+        if not 0 <= self.size <= _ROOM.get(self.type, -1):
+            raise InfraError("BadArchive", f"{self.name!r} is not a file or a link of a size that a blob may hold")
+        member: tarfile.TarInfo = super()._proc_member(tar)  # type: ignore[misc]
+        return member
 
 
 def _entries(tar: tarfile.TarFile) -> Iterator[Entry]:

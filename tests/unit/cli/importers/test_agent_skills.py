@@ -163,7 +163,7 @@ def test_a_misspelt_key_a_second_prompt_and_an_unread_file_are_named():
 @pytest.mark.parametrize(
     ("evals", "said"),
     [
-        ('{"evals": [\n{"prompt": "a"},\n]}', ":3: not valid JSON at column 1"),
+        ('{"evals": [\n{"prompt": "a"}\n}', ":3: not valid JSON at column 1"),
         ('[\n{"prompt": "a",\n"prompt": "b"}]', ":2: `prompt` is set twice"),
         ('[{"prompt": "\\ud800"}]', ":1: this text holds"),
         ("[" * 5000, ": it is nested too deeply"),
