@@ -138,7 +138,8 @@ class Tries:
 
     def holds_back(self, key: str) -> bool:
         """Whether a pod that asks for its spec must ask again, so that no agent is paid for on another image."""
-        if one := self.open.get(key):
+        has_others = len(self.results.items) > 1
+        if (one := self.open.get(key)) and has_others:
             one.held_back = not one.images.may_start(one.pod, one.placement)
         return bool(one and one.held_back)
 

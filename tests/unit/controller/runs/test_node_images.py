@@ -15,9 +15,11 @@ OLD, NEW = ({"imageID": f"default-image@sha256:{digest}"} for digest in "ab")
 
 
 class Run:
-    def __init__(self):
+    def __init__(self, runs=9):
         self.now = 0
-        self.tries = Tries(Work(frozen(runs=9, retries=0)), Found([], {}, list, {}), lambda: self.now, lambda *_: None)
+        self.tries = Tries(
+            Work(frozen(runs=runs, retries=0)), Found([], {}, list, {}), lambda: self.now, lambda *_: None
+        )
 
     def start(self, node, container):
         assert self.tries.start_next()
@@ -69,6 +71,11 @@ def test_no_agent_starts_on_another_image_than_the_first():
     assert (again.job.item, again.placement.image) == (second.job.item, "default-image@sha256:a")
     assert not run.tries.holds_back(again.key)
     assert not run.see(again, "c", NEW).result  # another name for what it asked for
+
+
+def test_a_runs_only_pod_does_not_wait_to_learn_its_image():
+    run = Run(runs=1)
+    assert not run.tries.holds_back(run.start("a", PULLING).key)
 
 
 def test_an_image_without_a_digest_that_changed_on_the_only_node_is_tried_once_more():
