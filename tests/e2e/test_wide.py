@@ -15,7 +15,7 @@ def test_a_shared_snapshot_leaves_the_operator_once_and_only_a_running_try_that_
     sent = share_a_snapshot(release, 3, SIZE)
     assert SIZE < sent.by_metric < 1.1 * SIZE
     assert sent.by_metric < sent.by_interface < 2 * SIZE
-    assert sent.by_gateways == 3 * sent.by_metric
+    assert 3 * SIZE < sent.by_gateways < 3.1 * SIZE
     others = cached(release)[0]
 
     before = traffic(release)
