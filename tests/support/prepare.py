@@ -1,6 +1,6 @@
 """Gets what the cluster tests need from package registries, which the sealed cluster cannot reach. All of it is kept.
 
-Usage: python -m tests.support.prepare [STEP...]. With no step, it takes all of `STEPS` but `bench`.
+Usage: python -m tests.support.prepare [STEP...]. With no step, it takes all of `USUAL`.
 """
 
 import os
@@ -64,9 +64,15 @@ def bench():
     npm_projects.fetch()
 
 
-STEPS = {"tools": tools, "packages": packages, "servers": servers, "images": load_images, "bench": bench}
+def soak():
+    _provide_npm()
+    npm_server.fetch_for_soak()
+
+
+USUAL = {"tools": tools, "packages": packages, "servers": servers, "images": load_images}
+STEPS = USUAL | {"bench": bench, "soak": soak}
 
 if __name__ == "__main__":
     with errors.exit_on_error():
-        for name in sys.argv[1:] or [name for name in STEPS if name != "bench"]:
+        for name in sys.argv[1:] or USUAL:
             STEPS[name]()

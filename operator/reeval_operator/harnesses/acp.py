@@ -27,7 +27,13 @@ if TYPE_CHECKING:
 SERVER_MARK = (
     "REEVAL_MCP_SERVER"  # the variable that tells an MCP server's processes from those of the agent's commands
 )
-_HELLO = {"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": {"name": "reeval", "version": "1"}}
+_HELLO = {
+    "protocolVersion": 1,
+    "clientCapabilities": {"session": {"notices": {}}},  # or an agent puts its warnings in its reply
+    "clientInfo": {"name": "reeval", "version": "1"},
+}
+# What agents call the mode in which they ask no one. In others, a second model may turn a call down in our place.
+_UNATTENDED = ("bypassPermissions", "yolo", "full-access", "agent-full-access")
 _AUTH_REQUIRED = -32000
 _STOPS = {
     "max_tokens": "it reached its limit on tokens",
@@ -134,16 +140,14 @@ class Acp(Driver):
         method = self.reopens_with if self.session else "session/new"
         if not method:
             raise _unusable("its process has ended, and it can neither resume nor load its session")
-        params = self._session_params()
-        response = yield method, params
-        if dig(response, "error", "code") == _AUTH_REQUIRED and (key_method := self._key_method(welcome)):
-            self._result((yield "authenticate", {"methodId": key_method}))
-            response = yield method, params
-        opened = self._result(response)
+        if key_method := self._key_method(welcome):
+            yield "authenticate", {"methodId": key_method}  # if it needed this and that failed, it says so next
+        opened = self._result((yield method, self._session_params()))
         self.session = self.session or text(opened, "sessionId")
         if not self.session:
             raise _unusable("its answer to `session/new` has no `sessionId`")
         yield from self._configure(mappings(opened, "configOptions"))
+        yield from self._stop_asking(opened)
 
     def _session_params(self) -> Json:
         params: Json = {"cwd": self.workspace, "mcpServers": list(map(self._server, self.agent["mcp"]))}
@@ -192,6 +196,17 @@ class Acp(Driver):
                 offered = f"use one of {', '.join(choices[:20])}, or " if choices else ""
                 fix = f"{offered}pass it in `run` as $REEVAL_{field.upper()}"
                 raise _unusable(f'its session offers no {field} "{wanted}"; {fix}')
+
+    def _stop_asking(self, opened: Json) -> Requests:
+        """It may refuse, as in a folder that it does not trust. Then we answer its requests for permission."""
+        option = next((each for each in mappings(opened, "configOptions") if each.get("category") == "mode"), {})
+        modes = _choices(option) or [text(each, "id") for each in mappings(opened, "modes", "availableModes")]
+        if not (mode := next((each for each in modes if each in _UNATTENDED), None)):
+            return
+        if _choices(option):
+            yield "session/set_config_option", {"sessionId": self.session, "configId": option.get("id"), "value": mode}
+        else:
+            yield "session/set_mode", {"sessionId": self.session, "modeId": mode}
 
     def _take_turn(self, prompt: list[Json]) -> Requests:
         response = yield "session/prompt", {"sessionId": self.session, "prompt": prompt}

@@ -138,6 +138,14 @@ def test_a_call_is_joined_once_with_the_same_one_in_a_request(request_is_first, 
     assert (call["tool"], call["input"], call["ok"], said["text"]) == ("shell", {"line": "make"}, False, "Done.")
 
 
+def test_a_call_that_waits_for_its_request_keeps_the_tokens_spent_when_it_ended():
+    peer = Peer(**KEYED).prompted()
+    peer.harness.spent = iter([10, 20]).__next__
+    peer.call()
+    peer.harness.spent()
+    assert not peer.events and peer.end()[0]["spent"] == 10
+
+
 def test_a_call_that_only_a_request_shows_is_in_the_transcript_unless_it_is_history():
     peer, earlier = Peer(**KEYED).prompted(), Shown()
     earlier.calls = [Call("old", "bash", {"command": "ls"})]
@@ -203,15 +211,30 @@ def test_a_session_is_resumed_where_it_can_be_and_is_never_begun_again_in_silenc
         peer.welcome()
 
 
-def test_it_signs_in_with_the_key_and_only_once():
+def test_it_signs_in_with_the_key_and_says_so_if_that_is_not_enough():
     methods = [{"id": name, "name": ""} for name in ("browser", "other-api-key", "openai-api-key")]
+    assert Peer().welcome(authMethods=methods).last["method"] == "session/new"
     peer = Peer(**KEYED).welcome(authMethods=methods)
-    peer.say(id=peer.last["id"], **NEEDS_LOGIN)
     assert (peer.last["method"], peer.last["params"]) == ("authenticate", {"methodId": "openai-api-key"})
-    peer.answer()
+    peer.say(id=peer.last["id"], **NEEDS_LOGIN)
     assert peer.last["method"] == "session/new"
     with pytest.raises(InfraError, match="asks for authentication"):
         peer.say(id=peer.last["id"], **NEEDS_LOGIN)
+
+
+@pytest.mark.parametrize(
+    ("offered", "method"),
+    [
+        ({"configOptions": [option("mode", "auto", "yolo")]}, "session/set_config_option"),
+        ({"modes": {"availableModes": [{"id": "auto"}, {"id": "yolo"}]}}, "session/set_mode"),
+    ],
+)
+def test_it_is_put_in_the_mode_that_asks_no_one_if_it_agrees(offered, method):
+    peer = Peer().welcome()
+    peer.answer(sessionId="s", **offered)
+    assert peer.last["method"] == method and "yolo" in peer.last["params"].values()
+    peer.say(id=peer.last["id"], error={"code": -32603, "message": "The folder is not trusted"})
+    assert not peer.harness.awaited
 
 
 def test_the_model_and_the_effort_are_picked_among_the_sessions_options():

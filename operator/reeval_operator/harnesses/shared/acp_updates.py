@@ -42,6 +42,7 @@ class _Reported:
         self.id = call_id
         self.fields: Json = {}
         self.told: Call | None = None  # the same call in a model request
+        self.spent: int | None = None  # the agent's tokens when it ended
         self.overdue = False  # a request has come since it ended
 
     def is_same(self, call: Call) -> bool:
@@ -109,6 +110,7 @@ class Updates:
         self._ended[call.id] = self._open.pop(call.id)
         if len(self._ended) > _MOST_WAITING:
             del self._ended[next(iter(self._ended))]
+        call.spent = self._driver.spent()
         self._queue.append(call)
         self._claim(call)
 
@@ -179,13 +181,16 @@ class Updates:
         arguments = told.arguments if told else given if isinstance(given, dict) else {"input": given}
         name = told.tool if told else text(fields, "name") or text(fields, "_meta", "toolName")
         name = name or text(fields, "_meta", "claudeCode", "toolName") or text(fields, "title") or "tool"
+        if arguments.keys() == {"name", "arguments"} and self.mcp_tool(text(arguments, "name")):
+            name, arguments = arguments["name"], mapping(arguments, "arguments")  # through a tool that calls tools
         meaning = self._meaning(name, arguments, fields)
         output = told.output if told else ""
         output = output or _output_of(fields)
         ok = fields.get("status") == "completed" and (not told or told.ok)
         if meaning["kind"] == "command":
             ok = ok and not _exit_code(fields, output)
-        return events.called(Call(reported.id, name, arguments, output, ok), meaning)
+        event = events.called(Call(reported.id, name, arguments, output, ok), meaning)
+        return event if reported.spent is None else event | {"spent": reported.spent}
 
     def _meaning(self, name: str, arguments: Json, fields: Json) -> Meaning:
         kind = _KINDS.get(text(fields, "kind")) if fields.get("kind") else _kind_by_name(name)

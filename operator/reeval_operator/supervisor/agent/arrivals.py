@@ -23,7 +23,7 @@ _HEADING = re.compile(
     r"|directory for this skill: \S*/([^/\n]{1,200})$|<command-name>/?([^<\n]{1,200})",
     re.MULTILINE,
 )
-_DEFERRED = re.compile(r"^(?:- )?(mcp__[\w.-]+)", re.MULTILINE)  # a tool or a whole server, by its name alone
+_DEFERRED = re.compile(r"^(?:- )?\"?(mcp__[\w.-]+)", re.MULTILINE)  # a tool or a whole server, by its name alone
 _FEWEST_OWN = 4  # phrases that tell a skill's text from all others, where no heading does
 
 

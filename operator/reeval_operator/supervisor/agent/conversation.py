@@ -125,6 +125,7 @@ class Conversation:
             return []
         self._harness = harnesses.load(agent["kind"])(agent)
         self._harness.workspace = sandbox.files.workspace
+        self._harness.spent = lambda: sum(tokens.total(call) for call in self.calls if call["by"] == "agent")
         before = skills.installed(sandbox.files, self._harness)
         sandbox.files.lay(link, self._harness.files())
         self._skills = skills.installed(sandbox.files, self._harness)
@@ -350,8 +351,8 @@ class Conversation:
             self._error = event.get("text") or "no reason given"
         if "server" in event and self._witness and (tool := self._witness.arrivals.listed_as(event["tool"])):
             event["server"], event["mcpTool"] = tool
-        if event["type"] == "tool":
-            event["spent"] = sum(tokens.total(call) for call in self.calls if call["by"] == "agent")
+        if event["type"] == "tool" and "spent" not in event:
+            event["spent"] = self._harness.spent()
         self.transcript.add(event, self.turn, self._sandbox.clock.now() - self._began)
 
     def _ask_version(self) -> InfraError | None:

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from reeval_operator.supervisor.sandbox.shell import Process
 
 OPEN_TIMEOUT = 60.0 + mcp.START_TIMEOUT
-GRACE = 10.0  # seconds to confirm that a turn is cancelled, and again to save its session and exit
+CANCEL_TIMEOUT = 10.0
+EXIT_TIMEOUT = 3.0  # in which to save its session; some agents never exit when their input ends
 _MOST_UNREAD = 64 << 20
 
 
@@ -89,10 +90,11 @@ class Dialogue:
         """Leaves none of its own processes running. `goes_on` says that the next turn is in the same session."""
         assert self._process
         sandbox, harness, process = self._sandbox, self._harness, self._process
-        if harness.awaited == "session/prompt" and goes_on and not self._broken:
+        # One that can reopen its session is killed in mid-turn, as the CLIs are. A cancel may make it forget the turn.
+        if harness.awaited == "session/prompt" and goes_on and not (self._broken or harness.reopens_with):
             with self._alone():
                 harness.cancel()
-            self._wait(sandbox.clock.now() + GRACE, lambda: False)
+            self._wait(sandbox.clock.now() + CANCEL_TIMEOUT, lambda: False)
         goes_on = goes_on and not (harness.awaited or process.ended.is_set())
         sandbox.agent.held.clear()
         self._own = (self._own | self._servers()) & sandbox.agent.running()
@@ -101,7 +103,7 @@ class Dialogue:
             return self._signal("STOP")
         if goes_on:
             process.end_input()
-            process.ended.wait(GRACE)
+            process.ended.wait(EXIT_TIMEOUT)
         self._signal("KILL")
         process.end_input()
         process.ended.wait(5)

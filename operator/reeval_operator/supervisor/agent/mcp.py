@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from reeval_operator.errors import InfraError
@@ -34,19 +35,24 @@ _ENVELOPE = {
 def prove(servers: list[McpServer], sandbox: Sandbox, env: Mapping[str, str], relay: Relay | None) -> dict[str, Tools]:
     """Each server's tools. `env` is a turn's, and every variable already has its `value`. Raises InfraError."""
     found = {}
-    for server in servers:
-        channel: Channel
-        if "route" in server:
-            assert relay, "a remote server needs the relay"
-            channel = Remote(server, relay, sandbox.clock)
-        else:
-            channel = Local(server, sandbox, env)
-        try:
-            found[server["name"]] = _list_tools(channel, _greet(channel))
-        except Declined as declined:
-            raise InfraError(declined.reason, channel.explain(str(declined))) from None
-        finally:
-            channel.close()
+    with ExitStack() as started:
+        # Local servers start side by side, as they do under a harness, so the wait is that for the slowest.
+        local = {
+            server["name"]: started.enter_context(closing(Local(server, sandbox, env)))
+            for server in servers
+            if "route" not in server
+        }
+        for server in servers:
+            channel: Channel
+            if "route" in server:
+                assert relay, "a remote server needs the relay"
+                channel = started.enter_context(closing(Remote(server, relay, sandbox.clock)))
+            else:
+                channel = local[server["name"]]
+            try:
+                found[server["name"]] = _list_tools(channel, _greet(channel))
+            except Declined as declined:
+                raise InfraError(declined.reason, channel.explain(str(declined))) from None
     return found
 
 

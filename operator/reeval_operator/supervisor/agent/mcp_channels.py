@@ -88,7 +88,7 @@ class Local(Channel):
         self._name, self._sandbox = server["name"], sandbox
         self._printed = Output()
         self._unread: deque[loose.Json] = deque(maxlen=1000)
-        self._deadline = sandbox.clock.now() + START_TIMEOUT
+        self._deadline = 0.0  # set by the first request, which may wait for other servers' answers
         self._lines = Lines(self._take)
         self._process = sandbox.agent.start(
             f"exec {shlex.join(server['command'])}",
@@ -118,6 +118,7 @@ class Local(Channel):
         self._process.write(json.dumps(message).encode() + b"\n")
 
     def _exchange(self, request: loose.Json) -> Iterator[loose.Json]:
+        self._deadline = self._deadline or self._sandbox.clock.now() + START_TIMEOUT
         self._send(request)
         while (left := self._deadline - self._sandbox.clock.now()) > 0:
             self._sandbox.wait(self._process, left, lambda: bool(self._unread), every=0.01)

@@ -61,6 +61,16 @@ def test_the_sdks_stdio_server_lists_its_tools(local):
     assert local([sys.executable, sdk.__file__]) == sdk.TOOLS
 
 
+def test_local_servers_start_side_by_side(tmp_path):
+    """The first answers only once the second has started."""
+    firsts = {"a": "until [ -e started ]; do sleep 0.01; done", "b": ": >started"}
+    servers = [
+        {"name": name, "command": ["sh", "-c", f"{first}; {mcp_server.STDIO}"]} for name, first in firsts.items()
+    ]
+    with local_sandbox(tmp_path) as sandbox:
+        assert list(mcp.prove(servers, sandbox, {}, None)) == ["a", "b"]
+
+
 def test_every_page_is_read_whatever_else_the_server_prints(local):
     noise = ["starting", '{"level": "warn", "error": "no cache"}', '{"jsonrpc": "2.0", "id": 1, "method": "ping"}']
     second = page("b", nextCursor="2") | {"expects": '"cursor": "2"'}
