@@ -48,6 +48,7 @@ def test_a_turn_reads_the_same_however_it_is_split(size):
         Call("c", "read", {"path": "gone.md"}, "it failed", ok=False),
         Call("d", "tool999", {}),
     ]
+    assert "[2, 0.5" in json.dumps(calls[2].arguments)
     assert (stream.counts, stream.ended, stream.failure) == ([Counts(30, 7, 60, 10)], True, None)
 
 
