@@ -24,7 +24,7 @@ sandbox:
   # false gives each attempt pod a user namespace, so that its root is not the node's. The nodes must support that.
   hostUsers: true
 
-# The requests are also those of an attempt's other small containers. Raise them to a LimitRange's minimum.
+# The requests are also those of an attempt's other small containers.
 supervisorResources:
   requests: {cpu: 10m, memory: 48Mi}
   limits: {memory: 512Mi}
