@@ -6,6 +6,11 @@ import pytest
 from tests.support.fake_cluster import FakeCluster
 
 
+def pytest_configure():
+    """Collecting makes many objects and little garbage."""
+    gc.set_threshold(100_000)
+
+
 def pytest_collection_finish():
     """Walking every imported module in each garbage collection would slow the tests that are timed."""
     gc.freeze()
