@@ -1,13 +1,11 @@
 """Whole runs, from the command to its exit, with every default on: the policy, the canary, the diff and the records."""
 
-import json
-import tempfile
 import time
 from statistics import median
 
-from tests.bench.reports import REEVAL
-from tests.support.cluster import HELLO, agent, call, resource, until
+from tests.support.cluster import HELLO, agent, until
 from tests.support.prepare import WHEELS_IMAGE
+from tests.support.timing import through_cli
 
 REPEATS = 3
 INSTALL = "python3 -m venv .venv && .venv/bin/pip install -q --no-index --find-links /wheels flask pytest requests rich"
@@ -25,22 +23,15 @@ def spec(runs, setup):
     }
 
 
-def through_cli(release, given):
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
-        json.dump(resource("EvalRun", "bench", given), file)
-        file.flush()
-        call(REEVAL, "run", "-n", release.namespace, file.name)
-
-
 def through_kubectl(release, given):
-    assert release.start(**given).wait(900).status["outcome"] == "pass"
+    return release.start(**given).wait(900).status
 
 
 def timed(release, interface, given):
     until(lambda: not release.get("pods", "-l", "app.kubernetes.io/component=attempt")["items"])
     time.sleep(3)  # the node is still clearing the last pods away
     began = time.perf_counter()
-    interface(release, given)
+    assert interface(release, given)["outcome"] == "pass"
     return time.perf_counter() - began
 
 

@@ -1,4 +1,4 @@
-"""What a cached harness adds to an attempt: its delivery, its files, and the proof that it starts."""
+"""What a cached harness adds to an attempt: its delivery and its files."""
 
 from statistics import median
 
