@@ -8,10 +8,11 @@ import tarfile
 import pytest
 import yaml
 
+from reeval_operator.controller.kube import pod_diagnosis
 from tests import stored
 from tests.stored import IDS, MANIFESTS, RECORDS
 from tests.support import faults
-from tests.support.cluster import Run
+from tests.support.cluster import Run, until
 
 OLD_IMAGE = {"name": "localhost/reeval-sandbox:1", "id": RECORDS["errors"]["attempts"][0]["imageID"]}
 
@@ -21,13 +22,20 @@ def verified(release):
     return json.loads(release.reeval("verify", MANIFESTS / "verify.yaml", "--json", check=True).stdout)
 
 
+def default_image_id(release):
+    run = release.attempt("sleep 600")
+    [image_id] = until(lambda: list(filter(None, map(pod_diagnosis.image_id, run.owned()))))
+    release.kubectl("delete", "evalrun", run.name)
+    return image_id
+
+
 @pytest.fixture(scope="module")
 def volume(release, verified):
     """Puts the runs on the volume. Only what belongs to a cluster changes: the namespace and the sandbox's image."""
     swaps = {
         f'"namespace": "{stored.NAMESPACE}"': f'"namespace": "{release.namespace}"',
         OLD_IMAGE["name"]: verified["environments"][0]["image"],
-        OLD_IMAGE["id"]: verified["attempts"][0]["imageID"],
+        OLD_IMAGE["id"]: default_image_id(release),
     }
 
     def moved(data):

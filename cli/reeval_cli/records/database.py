@@ -9,6 +9,7 @@ from reeval_cli.output.text import plain
 from reeval_cli.records.lineage import own_attempts
 from reeval_cli.records.queries import QUERIES
 from reeval_cli.records.tables import COLUMNS, ROWS, Row, tool_call_rows
+from reeval_cli.records.trends import with_image_ids
 from reeval_operator.contracts.attempt import Evidence
 from reeval_operator.contracts.record import Record
 from reeval_operator.errors import Invalid
@@ -26,7 +27,7 @@ class Answer(NamedTuple):
 def ask(records: list[Record], question: str, evidence_of: EvidenceOf = lambda _: ()) -> Answer:
     """`question` is a SELECT, or the name of a ready-made one. Evidence is read only if it asks for tool calls."""
     sql, owned, read = QUERIES[question].sql if question in QUERIES else question, own_attempts(records), set()
-    records = [{**record, "attempts": owned[record["id"]]} for record in records]
+    records = [{**record, "attempts": owned[record["id"]]} for record in with_image_ids(records)]
 
     def allow_reading(action: int, table: str | None, *_: object) -> int:
         """An allow list, because `query_only` alone lets ATTACH and VACUUM INTO create files."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reeval_cli.records import facts
 from reeval_cli.records.lineage import own_attempts
-from reeval_operator.contracts.record import Record
+from reeval_operator.contracts.record import Fingerprint, Record
 
 Cell = tuple[str, str]  # an eval, and one of its cells
 
@@ -33,6 +33,21 @@ def fingerprints(record: Record) -> dict[Cell, dict[str, str]]:
     return {(each["eval"], each["cell"]): each["parts"] for each in record["fingerprints"]}
 
 
+def with_image_ids(records: list[Record]) -> list[Record]:
+    """A run that ended before a node named its image gets the ID that the last run before it saw, or else the first."""
+    by_age = sorted(records, key=lambda record: record["id"])
+    seen = (each["parts"] for record in reversed(by_age) for each in record["fingerprints"])
+    known = {parts.get("image"): parts["imageID"] for parts in seen if "imageID" in parts}
+    filled: dict[str, list[Fingerprint]] = defaultdict(list)
+    for record in by_age:
+        for each in record["fingerprints"]:
+            parts = each["parts"]
+            if image_id := parts.get("imageID") or known.get(parts.get("image")):
+                known[parts.get("image")], parts = image_id, parts | {"imageID": image_id}
+            filled[record["id"]].append(each | {"parts": parts})
+    return [record | {"fingerprints": filled[record["id"]]} for record in records]
+
+
 def changed_parts(before: dict[str, str], after: dict[str, str]) -> list[str]:
     """A part that only one run could tell, such as the image's ID, is not known to have changed."""
     changed = [part for part in after if before.get(part, after[part]) != after[part]]
@@ -42,7 +57,7 @@ def changed_parts(before: dict[str, str], after: dict[str, str]) -> list[str]:
 def trends(records: list[Record]) -> list[Trend]:
     """Each arm's results over these records, which must come oldest first. An attempt is in one run only."""
     owned = own_attempts(records)
-    records = [{**record, "attempts": owned[record["id"]]} for record in records]
+    records = [{**record, "attempts": owned[record["id"]]} for record in with_image_ids(records)]
     points: dict[Cell, list[Point]] = defaultdict(list)
     latest: dict[Cell, dict[str, str]] = {}
     labels: facts.ArmLabels = {}

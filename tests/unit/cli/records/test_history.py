@@ -24,6 +24,14 @@ def test_a_failure_after_a_change_is_not_flaky_and_the_change_is_marked(tmp_path
     assert "█|▁" in text and "flaky" not in text
 
 
+def test_a_run_too_short_to_learn_its_images_id_has_that_of_its_neighbours(tmp_path):
+    old, new = ({"parts": {"imageID": name}} for name in ("old", "new"))
+    assert "flaky" in history(tmp_path / "same", ("F", {}), ("P", old), ("P", {}))
+    assert reeval("query", "flaky", tmp_path / "same", "--json").out.count("last_run") == 1
+    text = history(tmp_path / "moved", ("F", old), ("F", {}), ("P", new), ("P", {}))
+    assert "▁▁|██" in text and "flaky" not in text
+
+
 def test_a_change_clears_the_mark(tmp_path):
     assert "flaky" not in history(tmp_path, ("PF", {}), ("PP", {"parts": CHANGED}))
 
