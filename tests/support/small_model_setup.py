@@ -17,7 +17,7 @@ WEIGHTS = _FOLDER / "smollm2-135m-instruct-q8.gguf"
 def install_server() -> None:
     from reeval_cli.cluster import prerequisites
 
-    prerequisites.create_conda_prefix(_PREFIX, f"llama.cpp {_BUILD} cpu*")
+    prerequisites.create_conda_prefix(_PREFIX, f"llama.cpp =={_BUILD} cpu*")
 
 
 def convert_model() -> None:
